@@ -1,0 +1,1 @@
+//! Incremental neural networks for regression, grown one neuron at a time.

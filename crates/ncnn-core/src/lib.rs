@@ -1,0 +1,1 @@
+//! Non-overlapping sigmoid CNNs on burn: blocks, training and approximation checks.

@@ -1,0 +1,1 @@
+//! Compressive sensing on burn: measurement, decoders and image metrics.

@@ -1,0 +1,1 @@
+//! Image sets, regression tables, generated data and checked downloads.

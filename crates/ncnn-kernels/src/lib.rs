@@ -1,0 +1,1 @@
+//! Fused, vectorised operations for the ncnn workspace, as a burn backend trait.

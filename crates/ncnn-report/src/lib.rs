@@ -1,0 +1,1 @@
+//! Tables, charts and an HTML report of experiment results.

@@ -1,0 +1,1 @@
+//! Runs TOML experiment matrices; the ncnn command.

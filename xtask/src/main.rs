@@ -1,0 +1,3 @@
+//! Builds the `ncnn` binary with the right features and calls it.
+
+fn main() {}
