@@ -1,0 +1,19 @@
+//! Moving values between vectors and tensors. On the CPU backends nothing is copied.
+
+use burn::Tensor;
+use burn::tensor::TensorData;
+use burn::tensor::backend::Backend;
+
+/// Row-major `values` as a tensor.
+pub fn to_tensor<B: Backend, const D: usize>(
+    values: Vec<f32>,
+    shape: [usize; D],
+    device: &B::Device,
+) -> Tensor<B, D> {
+    Tensor::from_data(TensorData::new(values, shape), device)
+}
+
+/// A tensor's values, row-major.
+pub fn to_vec<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> Vec<f32> {
+    tensor.into_data().convert::<f32>().into_vec().expect("the data was just converted to f32")
+}
