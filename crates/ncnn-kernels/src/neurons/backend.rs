@@ -1,0 +1,79 @@
+//! The backend trait, and the tensor operations that define its methods.
+
+use burn::Tensor;
+use burn::backend::Autodiff;
+use burn::backend::autodiff::checkpoint::strategy::CheckpointStrategy;
+use burn::tensor::activation::sigmoid;
+use burn::tensor::backend::Backend;
+
+use super::{Loss, Unit};
+
+/// The heavy steps of growing a network one neuron at a time.
+///
+/// `weights` is `[neurons, width]`, `features` is `[width, rows]`, and a neuron's values are
+/// `g = unit(weights * features)`. Other arguments and results hold a vector as one row.
+pub trait NeuronKernels: Backend {
+    /// `mix * g`, from `[1, neurons]` to `[1, rows]`.
+    fn neuron_mix(
+        unit: Unit,
+        weights: Tensor<Self, 2>,
+        features: Tensor<Self, 2>,
+        mix: Tensor<Self, 2>,
+    ) -> Tensor<Self, 2> {
+        mix.matmul(apply(unit, weights.matmul(features)).0)
+    }
+
+    /// `[neurons, 3]`: the means over the rows of `g g`, `g first` and `g second`. They give the
+    /// squared error after any step along a candidate neuron.
+    fn neuron_moments(
+        unit: Unit,
+        weights: Tensor<Self, 2>,
+        features: Tensor<Self, 2>,
+        [first, second]: [Tensor<Self, 2>; 2],
+    ) -> Tensor<Self, 2> {
+        let (values, _) = apply(unit, weights.matmul(features));
+        let means =
+            [values.clone(), first, second].map(|other| (values.clone() * other).mean_dim(1));
+        Tensor::cat(means.into(), 1)
+    }
+
+    /// The gradient, in the `weights` of one neuron, of the mean `loss` of `scale g - target`.
+    fn neuron_gradient(
+        unit: Unit,
+        weights: Tensor<Self, 2>,
+        features: Tensor<Self, 2>,
+        target: Tensor<Self, 2>,
+        scale: f32,
+        loss: Loss,
+    ) -> Tensor<Self, 2> {
+        let (values, slopes) = apply(unit, weights.matmul(features.clone()));
+        let error = values * scale - target;
+        let pull = match loss {
+            Loss::Absolute => error.sign(),
+            Loss::Squared => error,
+        };
+        (features * (pull * slopes * scale)).mean_dim(1).transpose()
+    }
+}
+
+/// The unit's values and derivatives.
+fn apply<B: Backend>(unit: Unit, sums: Tensor<B, 2>) -> (Tensor<B, 2>, Tensor<B, 2>) {
+    match unit {
+        Unit::Identity => (sums.clone(), sums.ones_like()),
+        Unit::Sigmoid => {
+            let values = sigmoid(sums);
+            (values.clone(), values.clone() * (1.0 - values))
+        }
+        Unit::Exp => {
+            let values = sums.exp();
+            (values.clone(), values)
+        }
+        Unit::Silu => {
+            let gates = sigmoid(sums.clone());
+            let values = sums * gates.clone();
+            (values.clone(), values * (1.0 - gates.clone()) + gates)
+        }
+    }
+}
+
+impl<B: Backend, C: CheckpointStrategy> NeuronKernels for Autodiff<B, C> {}

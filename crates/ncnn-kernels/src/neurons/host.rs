@@ -1,0 +1,60 @@
+//! Both CPU backends run [`Layer`] on their tensors' own memory.
+
+use burn::Tensor;
+
+use super::{Layer, Loss, NeuronKernels, Unit};
+use crate::cpu::{Host, Lent};
+use crate::to_tensor;
+
+fn with_layer<B: Host>(
+    unit: Unit,
+    weights: &Tensor<B, 2>,
+    features: &Tensor<B, 2>,
+    shape: [usize; 2],
+    work: impl FnOnce(Layer) -> Vec<f32>,
+) -> Tensor<B, 2> {
+    let width = features.dims()[0];
+    assert_eq!(weights.dims()[1], width, "the weights do not match the features");
+    let values = work(Layer::new(unit, &Lent::new(weights), &Lent::new(features), width));
+    to_tensor(values, shape, &features.device())
+}
+
+impl<B: Host> NeuronKernels for B {
+    fn neuron_mix(
+        unit: Unit,
+        weights: Tensor<B, 2>,
+        features: Tensor<B, 2>,
+        mix: Tensor<B, 2>,
+    ) -> Tensor<B, 2> {
+        let rows = features.dims()[1];
+        with_layer(unit, &weights, &features, [1, rows], |layer| {
+            let mut sums = vec![0.0; rows];
+            layer.add_mix(&Lent::new(&mix), &mut sums);
+            sums
+        })
+    }
+
+    fn neuron_moments(
+        unit: Unit,
+        weights: Tensor<B, 2>,
+        features: Tensor<B, 2>,
+        [first, second]: [Tensor<B, 2>; 2],
+    ) -> Tensor<B, 2> {
+        with_layer(unit, &weights, &features, [weights.dims()[0], 3], |layer| {
+            layer.moments(&Lent::new(&first), &Lent::new(&second))
+        })
+    }
+
+    fn neuron_gradient(
+        unit: Unit,
+        weights: Tensor<B, 2>,
+        features: Tensor<B, 2>,
+        target: Tensor<B, 2>,
+        scale: f32,
+        loss: Loss,
+    ) -> Tensor<B, 2> {
+        with_layer(unit, &weights, &features, weights.dims(), |layer| {
+            layer.gradient(&Lent::new(&target), scale, loss)
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! A few vectors' worth of rows, kept in the first-level cache while every neuron visits them.
+
+use std::ops::Range;
+
+use super::Unit;
+use crate::simd::{Simd, Vector};
+
+/// Vectors in a strip. Two neurons' strips hide the latency of a multiply-add, and still fit in
+/// AVX2's sixteen registers.
+pub const DEPTH: usize = 4;
+/// Room for a strip of the widest vectors.
+const WIDEST: usize = DEPTH * 16;
+
+/// One value for each row of a tile.
+pub type Strip<S> = [Vector<S>; DEPTH];
+
+/// A tile's `values`, padded with zeros.
+#[inline(always)]
+pub fn load<S: Simd>(simd: S, values: &[f32]) -> Strip<S> {
+    let lanes = Vector::<S>::LANES;
+    let mut padded;
+    let mut values = values;
+    if values.len() < DEPTH * lanes {
+        padded = [0.0; WIDEST];
+        padded[..values.len()].copy_from_slice(values);
+        values = &padded;
+    }
+    let mut strip = [Vector::splat(simd, 0.0); DEPTH];
+    for (index, vector) in strip.iter_mut().enumerate() {
+        *vector = Vector::load(simd, &values[index * lanes..]);
+    }
+    strip
+}
+
+/// Writes as much of `strip` as `values` holds.
+#[inline(always)]
+pub fn store<S: Simd>(strip: Strip<S>, values: &mut [f32]) {
+    let lanes = Vector::<S>::LANES;
+    if values.len() < DEPTH * lanes {
+        let mut padded = [0.0; WIDEST];
+        for (index, vector) in strip.iter().enumerate() {
+            vector.store(&mut padded[index * lanes..]);
+        }
+        values.copy_from_slice(&padded[..values.len()]);
+    } else {
+        for (index, vector) in strip.iter().enumerate() {
+            vector.store(&mut values[index * lanes..]);
+        }
+    }
+}
+
+/// One for each of a tile's `rows`, and zero for its padding.
+#[inline(always)]
+pub fn mask<S: Simd>(simd: S, rows: usize) -> Strip<S> {
+    load(simd, &[1.0; WIDEST][..rows])
+}
+
+/// Adds the products of two strips to `sum`, lane by lane.
+#[inline(always)]
+pub fn accumulate<S: Simd>(sum: &mut Vector<S>, left: &Strip<S>, right: &Strip<S>) {
+    for (left, right) in left.iter().zip(right) {
+        *sum = left.mul_add(*right, *sum);
+    }
+}
+
+/// Every feature of one tile, side by side.
+pub struct Tile<S: Simd> {
+    simd: S,
+    pub features: Vec<Strip<S>>,
+}
+
+impl<S: Simd> Tile<S> {
+    #[inline(always)]
+    pub fn new(simd: S, width: usize) -> Self {
+        let features = vec![[Vector::splat(simd, 0.0); DEPTH]; width];
+        Self { simd, features }
+    }
+
+    /// Splits `rows` into tiles; the last may be short.
+    #[inline(always)]
+    pub fn cover(&self, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<S> {
+        let (step, end) = (DEPTH * Vector::<S>::LANES, rows.end);
+        rows.step_by(step).map(move |start| start..end.min(start + step))
+    }
+
+    /// Takes `rows` of `features`, which has `count` rows.
+    #[inline(always)]
+    pub fn fill(&mut self, features: &[f32], count: usize, rows: &Range<usize>) {
+        for (index, strip) in self.features.iter_mut().enumerate() {
+            *strip = load(self.simd, &features[index * count..][rows.clone()]);
+        }
+    }
+
+    /// Calls `visit` with each neuron's index, values and derivatives, in order.
+    #[inline(always)]
+    pub fn for_each_neuron(
+        &self,
+        unit: Unit,
+        weights: &[f32],
+        mut visit: impl FnMut(usize, Strip<S>, Strip<S>),
+    ) {
+        let width = self.features.len();
+        let (mut index, mut rest) = (0, weights);
+        while rest.len() >= 2 * width {
+            let [first, second] = self.sums([rest, &rest[width..]]);
+            let (first, second) = (self.apply(unit, first), self.apply(unit, second));
+            visit(index, first.0, first.1);
+            visit(index + 1, second.0, second.1);
+            (index, rest) = (index + 2, &rest[2 * width..]);
+        }
+        if !rest.is_empty() {
+            let [last] = self.sums([rest]);
+            let (values, slopes) = self.apply(unit, last);
+            visit(index, values, slopes);
+        }
+    }
+
+    #[inline(always)]
+    fn sums<const N: usize>(&self, mut weights: [&[f32]; N]) -> [Strip<S>; N] {
+        // Slices of one known length need no bounds checks below.
+        for weights in &mut weights {
+            *weights = &weights[..self.features.len()];
+        }
+        let mut sums = [[Vector::splat(self.simd, 0.0); DEPTH]; N];
+        for (feature, strip) in self.features.iter().enumerate() {
+            for neuron in 0..N {
+                let weight = Vector::splat(self.simd, weights[neuron][feature]);
+                for depth in 0..DEPTH {
+                    sums[neuron][depth] = strip[depth].mul_add(weight, sums[neuron][depth]);
+                }
+            }
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn apply(&self, unit: Unit, sums: Strip<S>) -> (Strip<S>, Strip<S>) {
+        // Matching outside the loop leaves four independent chains for the processor to overlap.
+        match unit {
+            Unit::Identity => self.apply_fixed(Unit::Identity, sums),
+            Unit::Sigmoid => self.apply_fixed(Unit::Sigmoid, sums),
+            Unit::Exp => self.apply_fixed(Unit::Exp, sums),
+            Unit::Silu => self.apply_fixed(Unit::Silu, sums),
+        }
+    }
+
+    #[inline(always)]
+    fn apply_fixed(&self, unit: Unit, sums: Strip<S>) -> (Strip<S>, Strip<S>) {
+        let (mut values, mut slopes) = (sums, sums);
+        for depth in 0..DEPTH {
+            (values[depth], slopes[depth]) = unit.at(self.simd, sums[depth]);
+        }
+        (values, slopes)
+    }
+}
