@@ -27,6 +27,7 @@ mod architecture;
 mod error;
 mod network;
 mod optimiser;
+pub mod theory;
 mod trainer;
 mod training_config;
 

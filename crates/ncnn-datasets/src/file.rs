@@ -76,3 +76,10 @@ pub(crate) fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
     fs::create_dir_all(folder)?;
     tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
 }
+
+/// A file's name without its extension, unless that is a known set's: results on a user's file
+/// must not pass as results on that set.
+pub(crate) fn name_for_tables(path: &Path, is_known: impl Fn(&str) -> bool) -> String {
+    let stem = path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy();
+    if is_known(&stem) { format!("{stem} (file)") } else { stem.into_owned() }
+}

@@ -6,6 +6,9 @@ use burn::backend::autodiff::checkpoint::strategy::CheckpointStrategy;
 use burn::tensor::activation::sigmoid;
 use burn::tensor::backend::Backend;
 
+use crate::neurons::NeuronKernels;
+use crate::{Convolution, Split, SplitStep};
+
 /// The weights of `sigmoid(patches * filters + bias) * mix`, or their gradients.
 #[derive(Clone, Debug)]
 pub struct BlockWeights<B: Backend> {
@@ -69,10 +72,75 @@ impl AdamWStep {
 }
 
 /// A burn backend that can run the workspace's hot operations. See the [crate's page](crate).
-pub trait Kernels: Backend {
-    /// The matrix product.
+pub trait Kernels: NeuronKernels {
+    /// Whether tensors are in main memory, where batches should fit a core's cache and reading a
+    /// value back is free.
+    const ON_HOST: bool = false;
+
+    /// The matrix product. On the GPU backends it keeps the precision that TF32 would lose.
     fn product(left: Tensor<Self, 2>, right: Tensor<Self, 2>) -> Tensor<Self, 2> {
         left.matmul(right)
+    }
+
+    /// `left * right^T`.
+    fn product_transposed(left: Tensor<Self, 2>, right: Tensor<Self, 2>) -> Tensor<Self, 2> {
+        Self::product(left, right.transpose())
+    }
+
+    /// `sum + left * right`.
+    fn product_add(
+        sum: Tensor<Self, 2>,
+        left: Tensor<Self, 2>,
+        right: Tensor<Self, 2>,
+    ) -> Tensor<Self, 2> {
+        sum + Self::product(left, right)
+    }
+
+    /// `left * matrix`, for each of the `[count, rows, columns]` `matrices`.
+    fn product_each(left: Tensor<Self, 2>, matrices: Tensor<Self, 3>) -> Tensor<Self, 3> {
+        let [count, inner, columns] = matrices.dims();
+        let stacked = matrices.swap_dims(1, 2).reshape([count * columns, inner]);
+        let rows = left.dims()[0];
+        Self::product_transposed(stacked, left).reshape([count, columns, rows]).swap_dims(1, 2)
+    }
+
+    /// `[rows, 1]`: the dot product of each row of `left` with the same row of `right`.
+    fn row_dots(left: Tensor<Self, 2>, right: Tensor<Self, 2>) -> Tensor<Self, 2> {
+        (left * right).sum_dim(1)
+    }
+
+    /// ADMM's updates of the copy and the multiplier, after a least-squares step that gave `mapped`.
+    ///
+    /// A pixel's parts are shrunk together, as one vector, by their image's value in the
+    /// `[images, 1]` `thresholds`.
+    fn split_step(
+        split: Split<Self>,
+        mapped: Tensor<Self, 3>,
+        thresholds: Tensor<Self, 2>,
+        step: SplitStep,
+    ) -> Split<Self> {
+        step.apply(split, mapped, thresholds)
+    }
+
+    /// The output planes of a [`Convolution`].
+    fn convolve(
+        layer: Convolution,
+        planes: &[Tensor<Self, 3>],
+        weights: &Tensor<Self, 2>,
+    ) -> Tensor<Self, 3> {
+        layer.forward(planes, weights)
+    }
+
+    /// The gradients of a [`Convolution`]'s weights and of each of its `planes`, from its `output`
+    /// and that output's `gradient`.
+    fn convolve_backward(
+        layer: Convolution,
+        planes: &[Tensor<Self, 3>],
+        weights: &Tensor<Self, 2>,
+        output: Tensor<Self, 3>,
+        gradient: Tensor<Self, 3>,
+    ) -> (Tensor<Self, 2>, Vec<Tensor<Self, 3>>) {
+        layer.backward(planes, weights, output, gradient)
     }
 
     /// `sigmoid(patches * filters + bias) * mix`, from `[rows, values]` to `[rows, outputs]`.
@@ -83,8 +151,7 @@ pub trait Kernels: Backend {
         patches: Tensor<Self, 2>,
         weights: &BlockWeights<Self>,
     ) -> (Tensor<Self, 2>, Option<Tensor<Self, 2>>) {
-        let hidden = hidden(patches, weights);
-        (hidden.clone().matmul(weights.mix.clone()), Some(hidden))
+        block(patches, weights)
     }
 
     /// The gradients of a [`block`](Self::block)'s weights, and if `to_patches` of its patches,
@@ -96,15 +163,7 @@ pub trait Kernels: Backend {
         gradient: Tensor<Self, 2>,
         to_patches: bool,
     ) -> (BlockWeights<Self>, Option<Tensor<Self, 2>>) {
-        let hidden = kept.unwrap_or_else(|| hidden(patches.clone(), weights));
-        let slope = hidden.clone() - hidden.clone().square();
-        let inner = gradient.clone().matmul(weights.mix.clone().transpose()) * slope;
-        let gradients = BlockWeights {
-            filters: patches.transpose().matmul(inner.clone()),
-            bias: inner.clone().sum_dim(0),
-            mix: hidden.transpose().matmul(gradient),
-        };
-        (gradients, to_patches.then(|| inner.matmul(weights.filters.clone().transpose())))
+        block_backward(patches, weights, kept, gradient, to_patches)
     }
 
     /// The loss, as one value, and its gradient with respect to `output`.
@@ -135,11 +194,36 @@ pub trait Kernels: Backend {
     }
 }
 
+/// The default of [`Kernels::block`], for an override that takes only some shapes.
+pub(crate) fn block<B: Backend>(
+    patches: Tensor<B, 2>,
+    weights: &BlockWeights<B>,
+) -> (Tensor<B, 2>, Option<Tensor<B, 2>>) {
+    let hidden = hidden(patches, weights);
+    (hidden.clone().matmul(weights.mix.clone()), Some(hidden))
+}
+
+/// The default of [`Kernels::block_backward`].
+pub(crate) fn block_backward<B: Backend>(
+    patches: Tensor<B, 2>,
+    weights: &BlockWeights<B>,
+    kept: Option<Tensor<B, 2>>,
+    gradient: Tensor<B, 2>,
+    to_patches: bool,
+) -> (BlockWeights<B>, Option<Tensor<B, 2>>) {
+    let hidden = kept.unwrap_or_else(|| hidden(patches.clone(), weights));
+    let slope = hidden.clone() - hidden.clone().square();
+    let inner = gradient.clone().matmul(weights.mix.clone().transpose()) * slope;
+    let gradients = BlockWeights {
+        filters: patches.transpose().matmul(inner.clone()),
+        bias: inner.clone().sum_dim(0),
+        mix: hidden.transpose().matmul(gradient),
+    };
+    (gradients, to_patches.then(|| inner.matmul(weights.filters.clone().transpose())))
+}
+
 fn hidden<B: Backend>(patches: Tensor<B, 2>, weights: &BlockWeights<B>) -> Tensor<B, 2> {
     sigmoid(patches.matmul(weights.filters.clone()) + weights.bias.clone())
 }
 
 impl<B: Backend, C: CheckpointStrategy> Kernels for Autodiff<B, C> {}
-
-#[cfg(feature = "cuda")]
-impl Kernels for burn::backend::Cuda {}

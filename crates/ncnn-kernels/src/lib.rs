@@ -8,10 +8,10 @@
 //! |---|---|---|
 //! | `burn_flex::Flex` | `flex` (default) | the tuned loops |
 //! | `burn_ndarray::NdArray` | `ndarray` | the same loops |
-//! | `burn::backend::Cuda` | `cuda` | the defaults, under burn's fusion |
+//! | `gpu::Cuda`, `gpu::Wgpu` | `cuda`, `wgpu` | CubeCL kernels for a first block, and the defaults under burn's fusion |
 //! | `Autodiff<B>`, for any burn backend `B` | `burn` | the defaults, which burn can differentiate |
 //!
-//! With no feature, only [`simd`] and [`linalg`] are built, and burn is not.
+//! With no feature, only [`simd`], [`linalg`] and the slices of [`neurons`] are built, and burn is not.
 //!
 //! ```
 //! # #[cfg(feature = "flex")] {
@@ -30,7 +30,10 @@
 //! # }
 //! ```
 
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+pub mod gpu;
 pub mod linalg;
+pub mod neurons;
 pub mod simd;
 
 #[cfg(any(feature = "flex", feature = "ndarray"))]
@@ -38,9 +41,17 @@ mod cpu;
 #[cfg(feature = "burn")]
 mod kernels;
 #[cfg(feature = "burn")]
+mod convolution;
+#[cfg(feature = "burn")]
+mod split;
+#[cfg(feature = "burn")]
 mod transfer;
 
 #[cfg(feature = "burn")]
 pub use kernels::{AdamWStep, BlockWeights, Kernels, LossWeights, Moments};
+#[cfg(feature = "burn")]
+pub use convolution::Convolution;
+#[cfg(feature = "burn")]
+pub use split::{Split, SplitStep};
 #[cfg(feature = "burn")]
 pub use transfer::{to_tensor, to_vec};

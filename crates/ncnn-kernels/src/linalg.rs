@@ -4,6 +4,9 @@ use faer::linalg::matmul::matmul;
 use faer::traits::RealField;
 use faer::{Accum, MatMut, MatRef, Par};
 
+use crate::simd::Vector;
+use crate::{dispatch, vector_loop};
+
 /// A product is halved until each piece of its result has no more values than this.
 const PIECE: usize = 1 << 17;
 
@@ -55,4 +58,14 @@ pub fn product<T: RealField>(left: MatRef<T>, right: MatRef<T>) -> Vec<T> {
     let mut result = vec![T::zero_impl(); left.nrows() * right.ncols()];
     multiply(rows_of_mut(&mut result, right.ncols()), Accum::Replace, left, right);
     result
+}
+
+/// The dot product, over the length of `left`.
+pub fn dot(left: &[f32], right: &[f32]) -> f32 {
+    dispatch!(|simd| {
+        let mut sum = Vector::splat(simd, 0.0);
+        vector_loop!(simd, left.len(), |lanes| sum =
+            lanes.load(left).mul_add(lanes.load(right), sum));
+        sum.sum()
+    })
 }

@@ -96,8 +96,13 @@ impl<S: Simd> Vector<S> {
     /// Writes the part of `values` that `lanes` stands for.
     #[inline(always)]
     pub fn store_at(self, lanes: Lanes<S>, values: &mut [f32]) {
-        let values = &mut values[lanes.start..][..lanes.count];
-        if lanes.count == Self::LANES {
+        self.store_up_to(&mut values[lanes.start..][..lanes.count]);
+    }
+
+    /// Writes as many lanes as `values` has room for.
+    #[inline(always)]
+    pub fn store_up_to(self, values: &mut [f32]) {
+        if values.len() >= Self::LANES {
             self.store(values);
         } else {
             self.simd.partial_store_f32s(values, self.raw);
@@ -146,6 +151,12 @@ impl<S: Simd> Vector<S> {
     pub fn if_positive(self, then: Self, otherwise: Self) -> Self {
         let mask = self.simd.greater_than_f32s(self.raw, self.constant(0.0).raw);
         self.with(self.simd.select_f32s(mask, then.raw, otherwise.raw))
+    }
+
+    /// The bits that are set in `mask` too.
+    #[inline(always)]
+    pub fn and(self, mask: Self) -> Self {
+        self.with(self.simd.and_f32s(self.raw, mask.raw))
     }
 
     /// -1, 0 or 1.

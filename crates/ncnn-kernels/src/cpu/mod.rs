@@ -2,14 +2,22 @@
 //! so that the loops are compiled once.
 
 mod block;
+mod convolution;
 mod host;
 mod interpolate;
+mod split;
 mod training;
 
 use burn::Tensor;
+use faer::Accum;
 
-use crate::{AdamWStep, BlockWeights, Kernels, LossWeights, Moments, linalg, to_tensor, to_vec};
+use crate::linalg::{self, rows_of, rows_of_mut};
+use crate::{
+    AdamWStep, BlockWeights, Convolution, Kernels, LossWeights, Moments, Split, SplitStep,
+    to_tensor, to_vec,
+};
 use block::Block;
+use convolution::Layout;
 pub(crate) use host::{Host, Lent};
 use interpolate::Grid;
 
@@ -17,10 +25,98 @@ fn lend<B: Host>(weights: &BlockWeights<B>) -> [Lent<B>; 3] {
     [&weights.filters, &weights.bias, &weights.mix].map(Lent::new)
 }
 
+/// Each tensor's values, and how many belong to one of the `images`.
+fn per_image<B: Host>(planes: &[Lent<B>], images: usize) -> Vec<(&[f32], usize)> {
+    planes.iter().map(|values| (&**values, values.len() / images)).collect()
+}
+
 impl<B: Host> Kernels for B {
+    const ON_HOST: bool = true;
+
     fn product(left: Tensor<B, 2>, right: Tensor<B, 2>) -> Tensor<B, 2> {
         let values = linalg::product(Lent::new(&left).matrix(), Lent::new(&right).matrix());
         to_tensor(values, [left.dims()[0], right.dims()[1]], &left.device())
+    }
+
+    fn product_transposed(left: Tensor<B, 2>, right: Tensor<B, 2>) -> Tensor<B, 2> {
+        let values =
+            linalg::product(Lent::new(&left).matrix(), Lent::new(&right).matrix().transpose());
+        to_tensor(values, [left.dims()[0], right.dims()[0]], &left.device())
+    }
+
+    fn product_add(sum: Tensor<B, 2>, left: Tensor<B, 2>, right: Tensor<B, 2>) -> Tensor<B, 2> {
+        let (shape, mut values) = (sum.dims(), to_vec(sum));
+        let result = rows_of_mut(&mut values, shape[1]);
+        linalg::multiply(result, Accum::Add, Lent::new(&left).matrix(), Lent::new(&right).matrix());
+        to_tensor(values, shape, &left.device())
+    }
+
+    fn product_each(left: Tensor<B, 2>, matrices: Tensor<B, 3>) -> Tensor<B, 3> {
+        let ([count, inner, columns], rows) = (matrices.dims(), left.dims()[0]);
+        let (factor, matrices) = (Lent::new(&left), Lent::new(&matrices));
+        let mut values = vec![0.0; count * rows * columns];
+        for (result, matrix) in
+            values.chunks_mut(rows * columns).zip(matrices.chunks(inner * columns))
+        {
+            let (result, matrix) = (rows_of_mut(result, columns), rows_of(matrix, columns));
+            linalg::multiply(result, Accum::Replace, factor.matrix(), matrix);
+        }
+        to_tensor(values, [count, rows, columns], &left.device())
+    }
+
+    fn row_dots(left: Tensor<B, 2>, right: Tensor<B, 2>) -> Tensor<B, 2> {
+        let ([rows, columns], device) = (left.dims(), left.device());
+        assert_eq!([rows, columns], right.dims(), "the factors differ in shape");
+        let (left, right) = (Lent::new(&left), Lent::new(&right));
+        let pairs = left.chunks(columns).zip(right.chunks(columns));
+        to_tensor(pairs.map(|(left, right)| linalg::dot(left, right)).collect(), [rows, 1], &device)
+    }
+
+    fn split_step(
+        split: Split<B>,
+        mapped: Tensor<B, 3>,
+        thresholds: Tensor<B, 2>,
+        step: SplitStep,
+    ) -> Split<B> {
+        let (shape, device) = (mapped.dims(), mapped.device());
+        let mut state = [split.copy, split.anchor].map(to_vec);
+        split::step(&mut state, &Lent::new(&mapped), &Lent::new(&thresholds), shape[2], step);
+        let [copy, anchor] = state.map(|values| to_tensor(values, shape, &device));
+        Split { copy, anchor }
+    }
+
+    fn convolve(
+        layer: Convolution,
+        planes: &[Tensor<B, 3>],
+        weights: &Tensor<B, 2>,
+    ) -> Tensor<B, 3> {
+        let ([images, _, pixels], lent) =
+            (planes[0].dims(), Vec::from_iter(planes.iter().map(Lent::new)));
+        let values =
+            Layout::new(layer, pixels).forward(&per_image(&lent, images), &Lent::new(weights));
+        to_tensor(values, [images, weights.dims()[0], pixels], &weights.device())
+    }
+
+    fn convolve_backward(
+        layer: Convolution,
+        planes: &[Tensor<B, 3>],
+        weights: &Tensor<B, 2>,
+        output: Tensor<B, 3>,
+        gradient: Tensor<B, 3>,
+    ) -> (Tensor<B, 2>, Vec<Tensor<B, 3>>) {
+        let ([images, _, pixels], device) = (output.dims(), output.device());
+        let lent = Vec::from_iter(planes.iter().map(Lent::new));
+        let (of_weights, of_planes) = Layout::new(layer, pixels).backward(
+            &per_image(&lent, images),
+            &Lent::new(weights),
+            &Lent::new(&output),
+            &Lent::new(&gradient),
+        );
+        let of_planes = of_planes.into_iter().zip(planes);
+        (
+            to_tensor(of_weights, weights.dims(), &device),
+            of_planes.map(|(values, like)| to_tensor(values, like.dims(), &device)).collect(),
+        )
     }
 
     fn block(

@@ -1,6 +1,8 @@
 //! Each tuned operation against its tensor-op default, which `Autodiff` runs.
 #![cfg(any(feature = "flex", feature = "ndarray"))]
 
+mod neurons;
+mod sensing;
 mod training;
 
 use burn::Tensor;

@@ -1,0 +1,102 @@
+//! One raw value.
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{date, number};
+
+/// Spellings of "no value" in any column.
+const MISSING: [&str; 10] = ["", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat", "\\n"];
+/// These too mean "no value" among numbers and dates, but can be names of categories.
+const NO_NUMBER: [&str; 8] = ["none", "-", "--", "–", "—", ".", "n.a.", "missing"];
+
+/// One raw value of a table.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Cell<'a> {
+    /// No value.
+    Missing,
+    /// A number that needs no parsing. NaN is a missing value.
+    Number(f64),
+    /// Text as a file holds it, which may spell a number, a date or a missing value.
+    Text(&'a str),
+}
+
+impl Cell<'_> {
+    /// Whether it is empty, or a mark such as `NA` or `?`.
+    pub fn is_missing(self) -> bool {
+        match self {
+            Self::Missing => true,
+            Self::Number(number) => number.is_nan(),
+            Self::Text(text) => is_among(text, &MISSING),
+        }
+    }
+
+    /// Whether it counts as missing in a column of numbers or dates.
+    pub fn is_blank(self) -> bool {
+        self.is_missing() || matches!(self, Self::Text(text) if is_among(text, &NO_NUMBER))
+    }
+
+    /// Whether it is a number, with or without a unit, or a date.
+    pub fn is_measure(self) -> bool {
+        match self {
+            Self::Text(text) => number::read_with_unit(text).is_some() || date::read(text).is_some(),
+            _ => !self.is_missing(),
+        }
+    }
+
+    /// [`Cell::Missing`] if it is one of `marks`, as text or as a number.
+    pub fn unless(self, marks: &[String]) -> Self {
+        if !marks.is_empty() && marks.iter().any(|mark| Cell::Text(mark).key() == self.key()) {
+            return Self::Missing;
+        }
+        self
+    }
+
+    /// The category that it names: the same for any letter case, and for `7`, `07` and `7.0`.
+    pub fn key(self) -> Option<String> {
+        match self {
+            _ if self.is_missing() => None,
+            Self::Missing => None,
+            Self::Number(number) => Some(number.to_string()),
+            Self::Text(text) => Some(number::shortest(text).unwrap_or_else(|| fold(text))),
+        }
+    }
+}
+
+fn is_among(text: &str, marks: &[&str]) -> bool {
+    let text = text.trim();
+    !text.ends_with(|last: char| last.is_ascii_digit())
+        && marks.iter().any(|mark| mark.eq_ignore_ascii_case(text))
+}
+
+/// A name without what people do not see as a difference: letter case, spacing, and how accents
+/// are stored.
+pub fn fold(name: &str) -> String {
+    let words = name.split(|letter: char| letter.is_whitespace() || letter == '\0');
+    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+    words.join(" ").to_lowercase().nfc().collect()
+}
+
+/// Users' text for a message: quoted, short, and harmless to a terminal.
+pub fn quoted(text: &str) -> String {
+    let shown: String = text.chars().take(60).collect();
+    let more = if shown.len() < text.len() { "…" } else { "" };
+    format!("`{}{more}`", shown.replace(char::is_control, "\u{FFFD}"))
+}
+
+impl<'a> From<&'a str> for Cell<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<f64> for Cell<'_> {
+    fn from(number: f64) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl<'a, T: Into<Cell<'a>>> From<Option<T>> for Cell<'a> {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Missing, Into::into)
+    }
+}

@@ -1,0 +1,156 @@
+//! A table whose columns have types.
+
+use crate::{Error, Format, Header, Typing};
+
+/// The code of a missing category.
+pub const NO_CATEGORY: u32 = u32::MAX;
+
+/// What one column holds.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Column {
+    /// Numbers, or dates as days since 1970.
+    Numbers {
+        /// How they were written.
+        format: Format,
+        /// One for each row; NaN where it is missing.
+        values: Vec<f64>,
+    },
+    /// Text, or numbers that stand for categories.
+    Categories {
+        /// Each category's [`key`](crate::Cell::key), in order of declaration or appearance.
+        keys: Vec<String>,
+        /// For each row an index into `keys`, or [`NO_CATEGORY`].
+        codes: Vec<u32>,
+    },
+    /// A column that was not read.
+    Ignored,
+}
+
+/// A table whose columns have types. [`RawTable::into_table`](crate::RawTable::into_table)
+/// makes one.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Table {
+    pub(crate) header: Header,
+    pub(crate) columns: Vec<Column>,
+    pub(crate) rows: usize,
+    pub(crate) typing: Typing,
+    pub(crate) notes: Vec<String>,
+}
+
+/// A table as plain numbers.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Numeric {
+    /// The number of inputs in a row.
+    pub columns: usize,
+    /// The inputs, row after row.
+    pub inputs: Vec<f64>,
+    /// One target for each row.
+    pub targets: Vec<f64>,
+}
+
+impl Table {
+    /// The column names.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// The columns, in the header's order.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// What the user said about the columns.
+    pub fn typing(&self) -> &Typing {
+        &self.typing
+    }
+
+    /// Each choice that was made in reading the table and that its owner should hear of.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Puts the notes of the file's reader before the table's own.
+    pub fn with_notes(mut self, notes: Vec<String>) -> Self {
+        self.notes.splice(..0, notes);
+        self
+    }
+
+    /// A column of numbers, with NaN where one is missing.
+    pub fn numbers(&self, column: usize) -> Result<&[f64], Error> {
+        match &self.columns[column] {
+            Column::Numbers { values, .. } => Ok(values),
+            _ => Err(self.error(column, "does not hold numbers")),
+        }
+    }
+
+    fn error(&self, column: usize, cause: &'static str) -> Error {
+        Error::Column { column: self.header.names()[column].clone(), cause }
+    }
+
+    /// Leaves out the rows that have no number in `target`, and a last row that sums the others.
+    pub fn with_target(mut self, target: usize) -> Result<Self, Error> {
+        let targets = self.numbers(target)?;
+        let mut keep: Vec<bool> = targets.iter().map(|value| !value.is_nan()).collect();
+        let missing = keep.iter().filter(|&&kept| !kept).count();
+        if missing == self.rows {
+            return Err(self.error(target, "has no values"));
+        }
+        if ends_with_sum(targets) {
+            keep[self.rows - 1] = false;
+            self.notes.push("the last row is left out: its target is the sum of the others".into());
+        }
+        if missing > 0 {
+            let rows = if missing == 1 { "row has no target and is" } else { "rows have no target and are" };
+            self.notes.push(format!("{missing} {rows} left out"));
+        }
+        self.rows = keep.iter().filter(|&&kept| kept).count();
+        for column in self.columns.iter_mut().filter(|_| self.rows < keep.len()) {
+            let mut kept = keep.iter();
+            match column {
+                Column::Numbers { values, .. } => values.retain(|_| kept.next() == Some(&true)),
+                Column::Categories { codes, .. } => codes.retain(|_| kept.next() == Some(&true)),
+                Column::Ignored => {}
+            }
+        }
+        Ok(self)
+    }
+
+    /// Every other column as an input, with categories as their codes 0, 1, 2 and so on.
+    /// No value may be missing.
+    pub fn to_numeric(&self, target: usize) -> Result<Numeric, Error> {
+        let complete = |index: usize| {
+            let values: Vec<f64> = match &self.columns[index] {
+                Column::Categories { codes, .. } => {
+                    let number = |&code| if code == NO_CATEGORY { f64::NAN } else { f64::from(code) };
+                    codes.iter().map(number).collect()
+                }
+                _ => self.numbers(index)?.to_vec(),
+            };
+            match values.iter().any(|value| value.is_nan()) {
+                true => Err(self.error(index, "has missing values")),
+                false => Ok(values),
+            }
+        };
+        let is_input = |&index: &usize| index != target && self.columns[index] != Column::Ignored;
+        let columns: Vec<Vec<f64>> =
+            (0..self.columns.len()).filter(is_input).map(complete).collect::<Result<_, _>>()?;
+        let inputs = (0..self.rows).flat_map(|row| columns.iter().map(move |column| column[row]));
+        self.numbers(target)?;
+        Ok(Numeric { columns: columns.len(), inputs: inputs.collect(), targets: complete(target)? })
+    }
+}
+
+/// Whether the last value is the sum of the others, and too far above them to be so by chance.
+fn ends_with_sum(values: &[f64]) -> bool {
+    let Some((&last, others)) = values.split_last() else {
+        return false;
+    };
+    let others = others.iter().filter(|value| !value.is_nan());
+    let largest = others.clone().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+    last.abs() > 3.0 * largest && (others.sum::<f64>() - last).abs() <= 1e-4 * last.abs()
+}

@@ -1,0 +1,50 @@
+//! The paper's approximation claims, as computations that can fail.
+//!
+//! | Claim | Check |
+//! |---|---|
+//! | Theorems 1, 2 and 8 on what their proofs cover; Definition 9 | [`FitConfig::fit`], then [`Target::uniform_error`] |
+//! | Theorem 1 as stated | [`Witness::across_patches`] refutes it |
+//! | Theorems 2 and 8 as stated | [`Witness::antipodal`] refutes them |
+//! | Theorem 1 with `k = n` is Lemma 5 | [`dense_difference`] |
+//! | Theorem 6, Lemma 7 | [`lipschitz_bound`] against [`steepest_slope`] |
+//!
+//! ```
+//! use burn_flex::Flex;
+//! use ncnn_core::theory::{FitConfig, Target, Witness};
+//! use rand::SeedableRng;
+//!
+//! let mut rng = rand_pcg::Pcg64::seed_from_u64(0);
+//! let config = FitConfig { target: Target::InnerProduct, width: 16, channels: 1, steps: 200 };
+//! let network = config.fit::<Flex>(&mut rng, &Default::default())?;
+//! // No training helps: the network gives one value where the target gives 1 and -1.
+//! assert!(Witness::antipodal(&network)?.proved_error() > 0.999);
+//! # Ok::<(), ncnn_core::Error>(())
+//! ```
+
+mod continuity;
+mod dense;
+mod fit;
+mod target;
+mod witness;
+
+use ncnn_kernels::{Kernels, to_tensor, to_vec};
+
+use crate::Network;
+pub use continuity::{lipschitz_bound, steepest_slope};
+pub use dense::dense_difference;
+pub use fit::FitConfig;
+pub use target::Target;
+pub use witness::Witness;
+
+/// The outputs for row-major `inputs`.
+fn evaluate<B: Kernels>(network: &Network<B>, inputs: &[f32]) -> Vec<f32> {
+    let (columns, device) = (network.architecture().inputs(), network.weights()[0].device());
+    to_vec(network.forward(to_tensor(inputs.to_vec(), [inputs.len() / columns, columns], &device)))
+}
+
+/// The largest of `values`, which are not negative, or NaN if there is one: `f64::max` would hide it.
+fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+    values
+        .into_iter()
+        .fold(0.0, |most, value| if value > most || value.is_nan() { value } else { most })
+}

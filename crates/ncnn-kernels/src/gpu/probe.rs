@@ -1,0 +1,68 @@
+//! Finding out whether a GPU backend can run, before burn tries it.
+
+/// What a GPU backend lacks on this machine.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unavailable {
+    /// The CUDA driver's library cannot be loaded.
+    #[error(
+        "the cuda backend found no NVIDIA driver (libcuda); install it, or use another backend"
+    )]
+    Driver,
+    /// The driver gives no device, for this reason.
+    #[error("the NVIDIA driver offers no GPU ({0}); check nvidia-smi and CUDA_VISIBLE_DEVICES")]
+    Device(String),
+    /// The library that compiles the kernels cannot be loaded.
+    #[error(
+        "the cuda backend found no NVRTC (libnvrtc); install the CUDA toolkit and put its lib64 folder on LD_LIBRARY_PATH"
+    )]
+    Nvrtc,
+    /// The headers that the kernels include are missing.
+    #[error(
+        "the cuda backend found no CUDA toolkit; set CUDA_PATH to the folder that holds include/cuda_runtime.h"
+    )]
+    Toolkit,
+    /// wgpu finds nothing to run on.
+    #[error(
+        "the wgpu backend found no {0} adapter; install your GPU's driver for it, or use another backend"
+    )]
+    Adapter(String),
+}
+
+/// The name of the GPU that [`Cuda`](super::Cuda) uses by default, if all that it needs is here.
+#[cfg(feature = "cuda")]
+pub fn probe_cuda() -> Result<String, Unavailable> {
+    use cudarc::driver::{result, sys};
+
+    // SAFETY: this and the call below only load NVIDIA's libraries, as any use of CUDA does.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(Unavailable::Driver);
+    }
+    let name = result::init()
+        .and_then(|()| result::device::get(0))
+        .and_then(result::device::get_name)
+        .map_err(|error| Unavailable::Device(format!("{:?}", error.0)))?;
+    if !unsafe { cudarc::nvrtc::sys::is_culib_present() } {
+        return Err(Unavailable::Nvrtc);
+    }
+    let header = cubecl::cuda::install::cuda_path().map(|root| root.join("include/cuda_runtime.h"));
+    header.filter(|header| header.is_file()).map(|_| name).ok_or(Unavailable::Toolkit)
+}
+
+/// The name of the adapter that [`Wgpu`](super::Wgpu) prefers, if there is one.
+#[cfg(feature = "wgpu")]
+pub fn probe_wgpu() -> Result<String, Unavailable> {
+    use burn_wgpu::graphics::{AutoGraphicsApi, GraphicsApi};
+
+    let api = AutoGraphicsApi::backend();
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+        backends: api.into(),
+        ..wgpu::InstanceDescriptor::new_without_display_handle()
+    });
+    let request = instance.request_adapter(&wgpu::RequestAdapterOptions {
+        power_preference: wgpu::PowerPreference::HighPerformance,
+        ..Default::default()
+    });
+    let adapter = cubecl::future::block_on(request);
+    adapter.map(|found| found.get_info().name).map_err(|_| Unavailable::Adapter(format!("{api:?}")))
+}

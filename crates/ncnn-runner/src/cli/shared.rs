@@ -1,0 +1,51 @@
+//! Options and checks that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use clap::builder::FalseyValueParser;
+use ncnn_datasets::DataFolder;
+use serde::{Deserialize, Serialize};
+
+/// Where data sets are found.
+#[derive(Debug, Clone, Default, clap::Args, Serialize, Deserialize)]
+pub(crate) struct DataArgs {
+    /// The data folder, which may be read-only [default: the user's cache folder]
+    #[arg(long, env = "NCNN_DATA", value_name = "DIR", value_parser = any_path)]
+    pub(crate) data: Option<PathBuf>,
+    /// Download nothing
+    #[arg(long, env = "NCNN_OFFLINE", value_parser = FalseyValueParser::new())]
+    pub(crate) offline: bool,
+}
+
+impl DataArgs {
+    pub(crate) fn folder(&self) -> DataFolder {
+        let cache = dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("ncnn");
+        let root = self.data.clone().filter(|root| !root.as_os_str().is_empty());
+        DataFolder::new(root, cache).with_offline(self.offline)
+    }
+}
+
+/// clap's own parser refuses `NCNN_DATA=`, which is how a variable is unset for one command.
+fn any_path(text: &str) -> Result<PathBuf, std::convert::Infallible> {
+    Ok(text.into())
+}
+
+/// Checks, before the work, that the file `path` can be written and is none of the `inputs`.
+/// Missing folders above it are created.
+pub(crate) fn check_output(path: &Path, inputs: &[&Path]) -> anyhow::Result<()> {
+    let shown = path.display();
+    let names_folder = path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
+    ensure!(!names_folder, "cannot write {shown}: it is a folder\n  help: give a file name");
+    if let Ok(output) = path.canonicalize() {
+        ensure!(
+            !inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == output)),
+            "cannot write {shown}: it is also an input\n  help: choose another name"
+        );
+    }
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)
+        .and_then(|()| tempfile::NamedTempFile::new_in(folder))
+        .with_context(|| format!("cannot write {shown}"))?;
+    Ok(())
+}

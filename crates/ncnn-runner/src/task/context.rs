@@ -1,0 +1,54 @@
+//! What a running job is given.
+
+use std::path::Path;
+
+use rand::SeedableRng;
+use rand_pcg::Pcg64;
+use sha2::{Digest, Sha256};
+
+use super::Environment;
+use crate::Progress;
+
+/// A running job's random streams, data, folder and progress display.
+pub struct Context<'a> {
+    pub(crate) env: &'a Environment,
+    pub(crate) seed: u64,
+    pub(crate) repeat: u32,
+    pub(crate) dir: &'a Path,
+    pub(crate) title: &'a str,
+}
+
+impl<'a> Context<'a> {
+    /// A context outside any run, for testing a task. `dir` must exist.
+    pub fn new(env: &'a Environment, seed: u64, repeat: u32, dir: &'a Path) -> Self {
+        Self { env, seed, repeat, dir, title: "job" }
+    }
+
+    /// The start of the random stream called `name`.
+    ///
+    /// It depends on the seed, the repeat and the name alone, so methods meet the same draws.
+    pub fn rng(&self, name: &str) -> Pcg64 {
+        let digest = Sha256::new()
+            .chain_update(self.seed.to_le_bytes())
+            .chain_update(self.repeat.to_le_bytes())
+            .chain_update(name)
+            .finalize();
+        Pcg64::from_seed(digest.into())
+    }
+
+    /// The data folder and the shared cache.
+    pub fn env(&self) -> &Environment {
+        self.env
+    }
+
+    /// The job's own folder, for files such as a trained model. What an interrupted attempt left
+    /// there is still there.
+    pub fn dir(&self) -> &Path {
+        self.dir
+    }
+
+    /// Shows the progress of a stage, such as `"training"`, that has `total` steps.
+    pub fn progress(&self, stage: &str, total: u64) -> Progress {
+        Progress::standalone(format!("{}: {stage}", self.title), total)
+    }
+}
