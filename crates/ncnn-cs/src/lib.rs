@@ -1,1 +1,57 @@
-//! Compressive sensing on burn: measurement, decoders and image metrics.
+//! Compressive sensing on burn: recovering an image `y` from fewer readings `x = A y + noise` than
+//! it has pixels.
+//!
+//! | Method | Needs training images | Finds |
+//! |---|---|---|
+//! | [`Art`] | no | a solution of `A y = x`, by Kaczmarz sweeps |
+//! | [`Lasso`] | for `lambda = "auto"` | the minimum of `½‖x − A y‖² + λ‖Ψ y‖₁` |
+//! | [`TotalVariation`] | for `lambda = "auto"` | the minimum of `½‖x − A y‖² + λ TV(y)` |
+//! | [`Omp`] | no | a few atoms, greedily |
+//! | [`Linear`] | yes | the best linear estimate |
+//! | [`Unrolled`] | yes | data-consistency steps with learned denoisers; the most accurate |
+//! | [`Ncnn`] | yes | the paper's non-overlapping network |
+//!
+//! Images and readings are row-major `f32`, one after another, with black at 0 and white at 1. The
+//! crate opens no files; work runs on the current rayon pool, and does not depend on its size.
+//!
+//! ```
+//! use burn_flex::Flex;
+//! use ncnn_cs::{Decoder, Lasso, Sensing, Shape, Stop};
+//! use rand::SeedableRng;
+//!
+//! let mut rng = rand_pcg::Pcg64::seed_from_u64(0);
+//! let sensing = Sensing::gaussian(40, Shape::new(10, 10), &mut rng)?.with_noise_std(0.001)?;
+//! let mut image = [0.0; 100];
+//! (image[17], image[62]) = (1.0, 0.5);
+//! let measured = sensing.measure(&image, &mut rng)?;
+//!
+//! let lasso = Lasso::new(0.005).decoder::<Flex>(&sensing, &Default::default())?;
+//! let recovery = lasso.recover(&measured)?;
+//! assert_eq!(recovery.stops, [Stop::Converged]);
+//! assert!((recovery.images[62] - 0.5).abs() < 0.02);
+//! # Ok::<(), ncnn_cs::Error>(())
+//! ```
+
+mod archive;
+mod basis;
+mod decoder;
+mod error;
+mod factor;
+mod images;
+mod learned;
+mod method;
+mod metrics;
+mod sensing;
+mod solvers;
+
+pub use basis::Basis;
+pub use decoder::{Decoder, Recovery, Stop};
+pub use error::Error;
+pub use images::{ImageSet, ImageSlice, Selection};
+pub use learned::{
+    Linear, Model, Ncnn, Next, Screening, Supervisor, Trained, Unrolled, Unsupervised,
+};
+pub use method::{Fitted, Method};
+pub use metrics::{Quality, Window};
+pub use sensing::{Sensing, Shape};
+pub use solvers::{Art, Bounds, Lambda, Lasso, Omp, RowOrder, TotalVariation};

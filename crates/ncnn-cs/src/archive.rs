@@ -1,0 +1,110 @@
+//! Named matrices and one JSON header, as a safetensors file.
+
+use std::collections::{BTreeMap, HashMap};
+
+use burn::Tensor;
+use ncnn_kernels::{Kernels, to_tensor, to_vec};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, error};
+
+/// The one key of the file's metadata. With several, their order would change from run to run.
+const KEY: &str = "ncnn";
+
+/// What a file is, and the newest version of it that this build knows.
+#[derive(Clone, Copy)]
+pub(crate) struct Format {
+    pub(crate) name: &'static str,
+    pub(crate) version: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    format: String,
+    version: u32,
+    content: T,
+}
+
+#[derive(Default)]
+pub(crate) struct Archive(BTreeMap<String, ([usize; 2], Vec<f32>)>);
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::File(format!("the file is damaged, cut short or of another kind: {cause}"))
+}
+
+impl Archive {
+    pub(crate) fn put_values(&mut self, name: &str, values: Vec<f32>, columns: usize) {
+        self.0.insert(name.to_owned(), ([values.len() / columns, columns], values));
+    }
+
+    pub(crate) fn put<B: Kernels>(&mut self, name: &str, tensor: &Tensor<B, 2>) {
+        self.put_values(name, to_vec(tensor.clone()), tensor.dims()[1]);
+    }
+
+    pub(crate) fn put_list<B: Kernels>(&mut self, name: &str, tensors: &[Tensor<B, 2>]) {
+        for (index, tensor) in tensors.iter().enumerate() {
+            self.put(&format!("{name}.{index}"), tensor);
+        }
+    }
+
+    pub(crate) fn shape(&self, name: &str) -> Result<[usize; 2], Error> {
+        self.0.get(name).map(|(shape, _)| *shape).ok_or_else(|| damaged(format!("it lacks `{name}`")))
+    }
+
+    pub(crate) fn take_values(&mut self, name: &str, shape: [usize; 2]) -> Result<Vec<f32>, Error> {
+        match (self.shape(name)?, self.0.remove(name)) {
+            (found, Some((_, values))) if found == shape => Ok(values),
+            (found, _) => Err(damaged(format!("`{name}` has the shape {found:?}, not {shape:?}"))),
+        }
+    }
+
+    pub(crate) fn take<B: Kernels>(&mut self, name: &str, shape: [usize; 2], device: &B::Device) -> Result<Tensor<B, 2>, Error> {
+        Ok(to_tensor(self.take_values(name, shape)?, shape, device))
+    }
+
+    /// A list in any shapes, which the caller checks.
+    pub(crate) fn take_list<B: Kernels>(&mut self, name: &str, device: &B::Device) -> Vec<Tensor<B, 2>> {
+        let found = (0..).map_while(|index| self.0.remove(&format!("{name}.{index}")));
+        found.map(|(shape, values)| to_tensor(values, shape, device)).collect()
+    }
+
+    pub(crate) fn to_bytes(&self, format: Format, content: impl Serialize) -> Vec<u8> {
+        let envelope = Envelope { format: format.name.to_owned(), version: format.version, content };
+        let header = serde_json::to_string(&envelope).expect("settings serialise as JSON");
+        let views = self.0.iter().map(|(name, (shape, values))| {
+            let view = TensorView::new(Dtype::F32, shape.to_vec(), bytemuck::cast_slice(values));
+            (name, view.expect("the values fill their shape"))
+        });
+        safetensors::serialize(views, Some(HashMap::from([(KEY.to_owned(), header)])))
+            .expect("the header is short")
+    }
+
+    pub(crate) fn from_bytes<T: DeserializeOwned>(format: Format, bytes: &[u8]) -> Result<(T, Self), Error> {
+        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
+        let header = metadata.metadata().as_ref().and_then(|keys| keys.get(KEY));
+        let envelope: Envelope<serde_json::Value> =
+            serde_json::from_str(header.ok_or_else(|| damaged("ncnn did not write it"))?).map_err(damaged)?;
+        if envelope.format != format.name {
+            return Err(damaged(format!("it is {:?}, not {:?}", envelope.format, format.name)));
+        }
+        if !(1..=format.version).contains(&envelope.version) {
+            return Err(Error::File(format!(
+                "the file has format version {}, and this build reads up to {}; upgrade ncnn",
+                envelope.version, format.version
+            )));
+        }
+        let mut archive = Self::default();
+        for (name, view) in SafeTensors::deserialize(bytes).map_err(damaged)?.iter() {
+            let (Dtype::F32, &[1.., columns @ 1..]) = (view.dtype(), view.shape()) else {
+                return Err(damaged(format!("`{name}` is not a matrix of f32")));
+            };
+            let values = bytemuck::pod_collect_to_vec(view.data());
+            error::rows("weights", &values, columns).map_err(damaged)?;
+            archive.put_values(name, values, columns);
+        }
+        Ok((serde_json::from_value(envelope.content).map_err(damaged)?, archive))
+    }
+}
