@@ -1,0 +1,95 @@
+//! A trained decoder, and its file.
+
+use ncnn_kernels::Kernels;
+use serde::{Deserialize, Serialize};
+
+use super::guard::{Guard, Limits, Screening};
+use super::linear::Estimator;
+use super::ncnn::Inverse;
+use super::unrolled::Stages;
+use super::Recipe;
+use crate::archive::{Archive, Format};
+use crate::{Decoder, Error, Method, Recovery, Sensing, Shape};
+
+const FORMAT: Format = Format { name: "ncnn-cs model", version: 1 };
+
+/// A learned decoder, with the matrix and the settings that it was trained for.
+pub struct Model<B: Kernels> {
+    pub(super) sensing: Sensing,
+    pub(super) method: Method,
+    pub(super) guard: Guard,
+    pub(super) weights: Weights<B>,
+}
+
+pub(super) enum Weights<B: Kernels> {
+    Linear(Estimator<B>),
+    Unrolled(Stages<B>),
+    Ncnn(Inverse<B>),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    shape: Shape,
+    noise_std: f32,
+    method: Method,
+    guard: Limits,
+}
+
+impl<B: Kernels> Model<B> {
+    /// The matrix, the image shape and the training noise.
+    pub fn sensing(&self) -> &Sensing {
+        &self.sensing
+    }
+
+    /// The settings that it was trained with.
+    pub fn method(&self) -> &Method {
+        &self.method
+    }
+
+    /// Compares more rows of readings with the training readings. [`Decoder::recover`] does not.
+    pub fn screen(&self, measured: &[f32], screening: &mut Screening) -> Result<(), Error> {
+        self.guard.screen(measured, screening)
+    }
+
+    /// The model as a safetensors file, which any backend can load.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let (mut archive, shape) = (Archive::default(), self.sensing.shape());
+        archive.put_values("matrix", self.sensing.matrix().to_vec(), shape.pixels());
+        self.guard.save(&mut archive);
+        match &self.weights {
+            Weights::Linear(weights) => weights.save(&mut archive),
+            Weights::Unrolled(weights) => weights.save(&mut archive),
+            Weights::Ncnn(weights) => weights.save(&mut archive),
+        }
+        let (noise_std, method) = (self.sensing.noise_std(), self.method.clone());
+        archive.to_bytes(FORMAT, Header { shape, noise_std, method, guard: self.guard.limits })
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote, and checks every shape.
+    pub fn from_bytes(bytes: &[u8], device: &B::Device) -> Result<Self, Error> {
+        let (Header { shape, noise_std, method, guard }, mut archive) = Archive::from_bytes(FORMAT, bytes)?;
+        let measurements = archive.shape("matrix")?[0];
+        Sensing::check_size(measurements, shape)?;
+        method.check(Some(measurements))?;
+        let matrix = archive.take_values("matrix", [measurements, shape.pixels()])?;
+        let sensing = Sensing::from_matrix(matrix, shape)?.with_noise_std(noise_std)?;
+        let archive = &mut archive;
+        let weights = match method.recipe() {
+            Some(Recipe::Linear(_)) => Weights::Linear(Estimator::load(archive, &sensing, device)?),
+            Some(Recipe::Unrolled(_)) => Weights::Unrolled(Stages::load(archive, &sensing, device)?),
+            Some(Recipe::Ncnn(recipe)) => Weights::Ncnn(Inverse::load(recipe, archive, &sensing, device)?),
+            None => return Err(Error::File("the file's method is not a learned one".into())),
+        };
+        Ok(Self { guard: Guard::load(archive, guard, measurements)?, sensing, method, weights })
+    }
+}
+
+impl<B: Kernels> Decoder for Model<B> {
+    fn recover(&self, measured: &[f32]) -> Result<Recovery, Error> {
+        match &self.weights {
+            Weights::Linear(weights) => weights.recover(measured),
+            Weights::Unrolled(weights) => weights.recover(measured),
+            Weights::Ncnn(weights) => weights.recover(measured),
+        }
+    }
+}
