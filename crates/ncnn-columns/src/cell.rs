@@ -1,5 +1,7 @@
 //! One raw value.
 
+use std::borrow::Cow;
+
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{date, number};
@@ -20,7 +22,15 @@ pub enum Cell<'a> {
     Text(&'a str),
 }
 
-impl Cell<'_> {
+impl<'a> Cell<'a> {
+    /// The cell as it was written.
+    pub fn text(self) -> Cow<'a, str> {
+        match self {
+            Self::Text(text) => text.into(),
+            _ => self.key().unwrap_or_default().into(),
+        }
+    }
+
     /// Whether it is empty, or a mark such as `NA` or `?`.
     pub fn is_missing(self) -> bool {
         match self {

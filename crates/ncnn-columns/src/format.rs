@@ -117,10 +117,7 @@ impl Format {
             }
             _ => None,
         };
-        let text = || match cell {
-            Cell::Text(text) => text.to_owned(),
-            _ => cell.key().unwrap_or_default(),
-        };
+        let text = || cell.text().into_owned();
         match (reading, self.convention) {
             (None, _) if cell.is_blank() => Ok(None),
             (None, _) => Err(Fault::Unreadable { text: text(), expected: self.kind.clone() }),

@@ -119,6 +119,11 @@ impl RawTable {
         Self { usual_decimal, ..self }
     }
 
+    /// How `1.234` is read if nothing in the table tells.
+    pub fn usual_decimal(&self) -> Option<Convention> {
+        self.usual_decimal
+    }
+
     /// Says that a column holds categories, and the order of their codes.
     pub fn declare_categories(&mut self, column: usize, categories: Vec<String>) {
         self.declared[column] = Some(categories);

@@ -83,3 +83,8 @@ pub(crate) fn name_for_tables(path: &Path, is_known: impl Fn(&str) -> bool) -> S
     let stem = path.file_stem().unwrap_or(path.as_os_str()).to_string_lossy();
     if is_known(&stem) { format!("{stem} (file)") } else { stem.into_owned() }
 }
+
+/// Whether a file is Parquet, which this crate leaves to its caller.
+pub fn is_parquet(path: &Path) -> bool {
+    path.is_file() && open(path).is_ok_and(|(signature, _)| signature == Signature::Parquet)
+}

@@ -184,13 +184,11 @@ fn to_floats(
     }
 }
 
-/// A version 1 header whose length does not depend on `rows`, so that it can be written again
-/// once they are counted. `npyz` does that for two axes at most.
+/// A version 1 header, after which rows can be streamed to any writer.
 pub(crate) fn header(dtype: &str, rows: usize, row_shape: &[usize]) -> Vec<u8> {
     let axes = row_shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-    let text =
-        |rows| format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': ({rows}, {axes}), }}");
-    let length = (10 + text(usize::MAX).len() + 1).next_multiple_of(64) - 10;
-    let padded = format!("{:1$}\n", text(rows), length - 1);
+    let text = format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': ({rows}, {axes}), }}");
+    let length = (10 + text.len() + 1).next_multiple_of(64) - 10;
+    let padded = format!("{text:0$}\n", length - 1);
     [b"\x93NUMPY\x01\x00", &(length as u16).to_le_bytes()[..], padded.as_bytes()].concat()
 }
