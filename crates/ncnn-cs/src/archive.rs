@@ -98,7 +98,7 @@ impl Archive {
         }
         let mut archive = Self::default();
         for (name, view) in SafeTensors::deserialize(bytes).map_err(damaged)?.iter() {
-            let (Dtype::F32, &[1.., columns @ 1..]) = (view.dtype(), view.shape()) else {
+            let (Dtype::F32, &[(1..), columns @ (1..)]) = (view.dtype(), view.shape()) else {
                 return Err(damaged(format!("`{name}` is not a matrix of f32")));
             };
             let values = bytemuck::pod_collect_to_vec(view.data());

@@ -35,6 +35,10 @@ pub(crate) enum BackendChoice {
 }
 
 impl BackendChoice {
+    pub(crate) fn is_gpu(self) -> bool {
+        !matches!(self.to_string().as_str(), "flex" | "ndarray")
+    }
+
     /// Checks that this machine can run the backend, and gives the GPU's name if it uses one.
     pub(crate) fn probe(self) -> anyhow::Result<Option<String>> {
         Ok(match self {

@@ -52,17 +52,23 @@
 //! Backends are the features `flex` (default), `ndarray`, `cuda` and `wgpu`.
 
 mod backend;
+mod checkpoints;
 mod cli;
+mod execute;
 pub mod interrupt;
 mod keys;
 mod memory;
 mod misfit;
+mod plan;
 mod progress;
 mod runner;
+mod store;
 mod task;
 mod tasks;
+mod view;
 
 pub use ncnn_report::{Curve, Samples};
 pub use progress::Progress;
 pub use runner::Runner;
+pub use tasks::sensing::{NoDecoders, SensingTask, UserMethod};
 pub use task::{Context, Cores, Description, Environment, Inputs, Outcome, Task, TaskError};

@@ -17,11 +17,18 @@ pub(crate) struct Misfit {
     pub(crate) help: Option<String>,
     /// Whether the type has no such key.
     pub(crate) unknown: bool,
+    /// Which value of each axis the parameters had.
+    pub(crate) choices: Vec<(String, usize)>,
 }
 
 impl Misfit {
     pub(crate) fn new(key: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { key: key.into(), message: message.into(), help: None, unknown: false }
+        Self { key: key.into(), message: message.into(), help: None, unknown: false, choices: Vec::new() }
+    }
+
+    /// Marks the key as one from the top of the file, and not a parameter's.
+    pub(crate) fn at_top(self) -> Self {
+        Self { key: format!("/{}", self.key.trim_start_matches('/')), ..self }
     }
 
     pub(crate) fn with_help(self, help: impl Into<String>) -> Self {

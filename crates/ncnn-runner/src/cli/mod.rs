@@ -1,13 +1,21 @@
 //! The `ncnn` command line.
 
+mod cs;
+mod data;
+mod results;
+mod run;
 mod shared;
+mod standard;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
-pub(crate) use shared::{DataArgs, check_output};
+pub(crate) use shared::DataArgs;
+use shared::{check_output, table};
 
+use crate::plan::Source;
 use crate::{Runner, interrupt, progress};
 
 /// Compressive sensing with non-overlapping CNNs, regression with convex incremental networks, and
@@ -15,14 +23,64 @@ use crate::{Runner, interrupt, progress};
 #[derive(Parser)]
 #[command(name = "ncnn", version)]
 enum Command {
-    /// Placeholder
-    Nothing,
+    /// Run experiment files; the same command resumes
+    Run {
+        #[arg(required = true, value_name = "FILE.toml")]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        args: run::RunArgs,
+    },
+    /// Run the standard experiments
+    Reproduce {
+        /// `all`, or their names
+        #[arg(required = true, value_name = "EXPERIMENT")]
+        names: Vec<String>,
+        /// Take them from this folder, and not from the binary
+        #[arg(long, value_name = "DIR")]
+        from: Option<PathBuf>,
+        #[command(flatten)]
+        args: run::RunArgs,
+    },
+    /// Write a commented experiment file to start from
+    Init {
+        #[arg(default_value = "experiment.toml")]
+        file: PathBuf,
+    },
+    /// Count the done, failed and pending jobs of an output folder
+    Status {
+        #[arg(default_value = "results")]
+        dir: PathBuf,
+    },
+    /// Rebuild an output folder's tables, charts and page, and run nothing
+    Report {
+        #[arg(default_value = "results")]
+        dir: PathBuf,
+    },
+    /// List, fetch or verify the known data sets
+    Data(data::DataCommand),
+    /// Compressive sensing on your own images
+    #[command(subcommand)]
+    Cs(cs::CsCommand),
+    /// Run one task of a Slurm array
+    #[command(hide = true)]
+    Worker { plan: PathBuf, task: usize },
 }
 
 impl Command {
     fn run(self, runner: &Runner) -> anyhow::Result<()> {
         match self {
-            Self::Nothing => Ok(()),
+            Self::Run { files, args } => {
+                args.run(files.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?, false, runner)
+            }
+            Self::Reproduce { names, from, args } => {
+                args.run(standard::sources(&names, from.as_deref(), runner)?, true, runner)
+            }
+            Self::Init { file } => standard::init(&file),
+            Self::Status { dir } => results::status(dir),
+            Self::Report { dir } => results::report(dir),
+            Self::Data(command) => command.run(),
+            Self::Cs(command) => command.run(),
+            Self::Worker { plan, task } => crate::execute::slurm::work(runner, &plan, task),
         }
     }
 }

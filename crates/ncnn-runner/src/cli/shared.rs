@@ -16,13 +16,16 @@ pub(crate) struct DataArgs {
     /// Download nothing
     #[arg(long, env = "NCNN_OFFLINE", value_parser = FalseyValueParser::new())]
     pub(crate) offline: bool,
+    /// Download from this copy of a data folder on the web, and not from each set's own mirrors
+    #[arg(long, env = "NCNN_MIRROR", value_name = "URL", value_delimiter = ',')]
+    pub(crate) mirror: Vec<String>,
 }
 
 impl DataArgs {
     pub(crate) fn folder(&self) -> DataFolder {
         let cache = dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("ncnn");
         let root = self.data.clone().filter(|root| !root.as_os_str().is_empty());
-        DataFolder::new(root, cache).with_offline(self.offline)
+        DataFolder::new(root, cache).with_offline(self.offline).with_mirrors(self.mirror.clone())
     }
 }
 
@@ -48,4 +51,12 @@ pub(crate) fn check_output(path: &Path, inputs: &[&Path]) -> anyhow::Result<()> 
         .and_then(|()| tempfile::NamedTempFile::new_in(folder))
         .with_context(|| format!("cannot write {shown}"))?;
     Ok(())
+}
+
+/// A table for the terminal. Users' text cannot move the cursor.
+pub(crate) fn table(header: &[&str], rows: Vec<Vec<String>>) -> comfy_table::Table {
+    let mut table = comfy_table::Table::new();
+    let plain = |row: Vec<String>| row.into_iter().map(|cell| cell.replace(char::is_control, " "));
+    table.load_style(comfy_table::presets::NOTHING).set_header(header).add_rows(rows.into_iter().map(plain));
+    table
 }

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::Environment;
 use crate::Progress;
+use crate::checkpoints::Checkpoints;
 
 /// A running job's random streams, data, folder and progress display.
 pub struct Context<'a> {
@@ -50,5 +51,10 @@ impl<'a> Context<'a> {
     /// Shows the progress of a stage, such as `"training"`, that has `total` steps.
     pub fn progress(&self, stage: &str, total: u64) -> Progress {
         Progress::standalone(format!("{}: {stage}", self.title), total)
+    }
+
+    /// Shows training's progress, and keeps its checkpoints in the job's folder.
+    pub fn supervisor(&self) -> impl ncnn_cs::Supervisor + use<> {
+        Checkpoints::new(self.dir.join(crate::store::CHECKPOINT), format!("{}: training", self.title))
     }
 }

@@ -29,7 +29,7 @@ impl Shared {
 }
 
 /// What an experiment's relative paths start from.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Origin {
     /// The experiment file's folder.
     pub(crate) folder: PathBuf,

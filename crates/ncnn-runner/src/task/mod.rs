@@ -82,6 +82,8 @@ pub struct Description {
     pub cores: Cores,
     /// Roughly how many bytes it needs, beside data that jobs share.
     pub memory: u64,
+    /// Whether it computes on the chosen backend. If not, its record says that it ran on the CPU.
+    pub uses_backend: bool,
 }
 
 /// A job's share of the processor.

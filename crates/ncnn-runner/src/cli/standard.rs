@@ -1,0 +1,42 @@
+//! The experiments that the binary carries, and `ncnn init`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+use crate::Runner;
+use crate::misfit::Misfit;
+use crate::plan::Source;
+use crate::progress::print;
+
+/// The named experiments, or all of them, from `folder` or else from the binary.
+pub(super) fn sources(names: &[String], folder: Option<&Path>, runner: &Runner) -> anyhow::Result<Vec<Source>> {
+    let carried = |(name, text): (&String, &String)| Source { name: name.clone(), path: None, text: text.clone() };
+    let mut known: Vec<_> = runner.experiments.iter().map(carried).collect();
+    if let Some(folder) = folder {
+        let entries = std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+        let mut paths: Vec<PathBuf> = entries.map(|entry| entry.map(|entry| entry.path())).collect::<Result<_, _>>()?;
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
+        paths.sort();
+        known = paths.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?;
+    }
+    if names.iter().any(|name| name == "all") {
+        return Ok(known);
+    }
+    let find = |name: &String| {
+        let stem = Path::new(name).file_stem().unwrap_or_default();
+        known.iter().find(|source| source.name == *name || *source.name == *stem).cloned().ok_or_else(|| {
+            Misfit::not_among("", "experiment", name, &Vec::from_iter(known.iter().map(|source| source.name.as_str()))).into()
+        })
+    };
+    names.iter().map(find).collect()
+}
+
+pub(super) fn init(path: &Path) -> anyhow::Result<()> {
+    std::fs::File::create_new(path)
+        .and_then(|mut file| file.write_all(include_bytes!("starter.toml")))
+        .with_context(|| format!("cannot create {}", path.display()))?;
+    print(format_args!("Wrote {0}. Run it with `ncnn run {0}`.", path.display()));
+    Ok(())
+}

@@ -1,0 +1,177 @@
+//! The job records of one output folder.
+//!
+//! A record carries checksums, so one that a crash or a full disk has damaged counts as absent. That
+//! is also why it need not wait for the disk.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use ncnn_report::{Artifacts, Curve, Samples};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::Outcome;
+
+/// The version of records and views.
+pub(crate) const VERSION: u32 = 1;
+const RECORD: &str = "record.json";
+const OUTPUTS: &str = "outputs.json";
+const FAILURE: &str = "failure.txt";
+/// Long training keeps its state in this file of the job's folder.
+pub(crate) const CHECKPOINT: &str = "checkpoint.safetensors";
+
+/// A finished job.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub(crate) title: String,
+    pub(crate) parameters: serde_json::Value,
+    pub(crate) metrics: Vec<(String, f64)>,
+    pub(crate) notes: Vec<(String, String)>,
+    pub(crate) provenance: Vec<(String, String)>,
+    /// The checksum of its curves and samples, if it has any.
+    outputs: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Sealed<T> {
+    version: u32,
+    sha256: String,
+    record: T,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Outputs {
+    curves: BTreeMap<String, Curve>,
+    samples: Option<Samples>,
+}
+
+pub(crate) enum State {
+    Done(Record),
+    Failed(String),
+    Pending,
+}
+
+#[derive(Clone)]
+pub(crate) struct Store {
+    pub(crate) root: PathBuf,
+}
+
+pub(crate) fn checksum(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// Refuses what a later release wrote, which this one must not replace.
+pub(crate) fn require_version(version: u32, path: &Path) -> anyhow::Result<()> {
+    ensure!(version <= VERSION, "{} has format version {version}, and this build reads up to {VERSION}; upgrade ncnn", path.display());
+    Ok(())
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    let draft = path.with_added_extension(format!("{}.part", std::process::id()));
+    let written = File::create(&draft).and_then(|mut file| file.write_all(bytes)).and_then(|()| fs::rename(&draft, path));
+    written.inspect_err(|_| drop(fs::remove_file(&draft))).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A file that is not there is as good as removed.
+pub(crate) fn remove(path: &Path) -> anyhow::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error).with_context(|| format!("cannot remove {}", path.display())),
+        _ => Ok(()),
+    }
+}
+
+impl Store {
+    /// Keeps other runners out for as long as the file is open.
+    pub(crate) fn lock(&self) -> anyhow::Result<File> {
+        let shown = self.root.display();
+        let file = fs::create_dir_all(&self.root).and_then(|()| File::create(self.root.join(".lock")));
+        let file = file.with_context(|| format!("cannot write to {shown}"))?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => bail!("another ncnn is using {shown}\n  help: wait for it, or choose another `--out`"),
+            Err(TryLockError::Error(cause)) => tracing::warn!("{shown} cannot be locked ({cause}); use it from one command at a time"),
+            Ok(()) => {}
+        }
+        Ok(file)
+    }
+
+    pub(crate) fn dir(&self, id: &str) -> PathBuf {
+        self.root.join("jobs").join(id)
+    }
+
+    pub(crate) fn state(&self, id: &str) -> anyhow::Result<State> {
+        let dir = self.dir(id);
+        let path = dir.join(RECORD);
+        if let Ok(bytes) = fs::read(&path) {
+            if let Ok(sealed) = serde_json::from_slice::<Sealed<serde_json::Value>>(&bytes) {
+                require_version(sealed.version, &path)?;
+                let whole = |record: &Record| {
+                    record.outputs.iter().all(|sum| fs::read(dir.join(OUTPUTS)).is_ok_and(|bytes| checksum(bytes) == *sum))
+                };
+                if checksum(sealed.record.to_string()) == sealed.sha256
+                    && let Some(record) = serde_json::from_value(sealed.record).ok().filter(whole)
+                {
+                    return Ok(State::Done(record));
+                }
+            }
+            tracing::warn!("the record in {} is damaged, so its job counts as not run", dir.display());
+        }
+        Ok(fs::read_to_string(dir.join(FAILURE)).map_or(State::Pending, State::Failed))
+    }
+
+    pub(crate) fn is_settled(&self, id: &str) -> bool {
+        [RECORD, FAILURE].iter().any(|name| self.dir(id).join(name).exists())
+    }
+
+    /// Makes a job pending. An old record is set aside, not deleted.
+    pub(crate) fn reopen(&self, id: &str) -> anyhow::Result<()> {
+        let dir = self.dir(id);
+        if dir.join(RECORD).exists() {
+            fs::rename(dir.join(RECORD), dir.join("previous.json")).with_context(|| format!("cannot write to {}", dir.display()))?;
+        }
+        remove(&dir.join(FAILURE))
+    }
+
+    pub(crate) fn finish(&self, id: &str, title: &str, parameters: serde_json::Value, provenance: Vec<(String, String)>, outcome: Outcome) -> anyhow::Result<()> {
+        let (Outcome { metrics, notes, curves, samples }, dir) = (outcome, self.dir(id));
+        let mut outputs = None;
+        if !curves.is_empty() || samples.is_some() {
+            let bytes = serde_json::to_vec(&Outputs { curves, samples })?;
+            replace(&dir.join(OUTPUTS), &bytes)?;
+            outputs = Some(checksum(bytes));
+        }
+        let record = serde_json::to_value(Record { title: title.to_owned(), parameters, metrics, notes, provenance, outputs })?;
+        let sealed = Sealed { version: VERSION, sha256: checksum(record.to_string()), record };
+        replace(&dir.join(RECORD), &serde_json::to_vec(&sealed)?)?;
+        if dir.join(CHECKPOINT).exists() {
+            // Hours of work are on the disk before their last copy goes.
+            for entry in fs::read_dir(&dir)? {
+                File::open(entry?.path())?.sync_all()?;
+            }
+        }
+        remove(&dir.join(CHECKPOINT))
+    }
+
+    pub(crate) fn fail(&self, id: &str, cause: &str) -> anyhow::Result<()> {
+        replace(&self.dir(id).join(FAILURE), cause.as_bytes())
+    }
+
+    fn outputs(&self, id: &str) -> io::Result<Outputs> {
+        match fs::read(self.dir(id).join(OUTPUTS)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Outputs::default()),
+            bytes => Ok(serde_json::from_slice(&bytes?)?),
+        }
+    }
+}
+
+impl Artifacts for Store {
+    fn curves(&self, job: &ncnn_report::Job) -> io::Result<BTreeMap<String, Curve>> {
+        Ok(self.outputs(&job.id)?.curves)
+    }
+
+    fn samples(&self, job: &ncnn_report::Job) -> io::Result<Option<Samples>> {
+        Ok(self.outputs(&job.id)?.samples)
+    }
+}
