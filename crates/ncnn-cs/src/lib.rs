@@ -52,6 +52,6 @@ pub use learned::{
     Linear, Model, Ncnn, Next, Screening, Supervisor, Trained, Unrolled, Unsupervised,
 };
 pub use method::{Fitted, Method};
-pub use metrics::{Quality, Window};
+pub use metrics::{Quality, Window, mean_psnr};
 pub use sensing::{Sensing, Shape};
 pub use solvers::{Art, Bounds, Lambda, Lasso, Omp, RowOrder, TotalVariation};

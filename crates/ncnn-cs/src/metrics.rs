@@ -62,8 +62,8 @@ impl Quality {
     }
 }
 
-/// The mean of the images' PSNR.
-pub(crate) fn mean_psnr(truth: &[f32], recovered: &[f32], pixels: usize) -> f64 {
+/// The mean of the [PSNR](Quality::psnr) of images of that many `pixels`, however small they are.
+pub fn mean_psnr(truth: &[f32], recovered: &[f32], pixels: usize) -> f64 {
     let errors = truth.chunks(pixels).zip(recovered.chunks(pixels));
     let errors = errors.map(|(truth, recovered)| squared_distance(truth, recovered.iter().copied()));
     errors.map(|error| decibels(error / pixels as f64)).sum::<f64>() / (truth.len() / pixels) as f64

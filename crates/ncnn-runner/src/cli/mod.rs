@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
 pub(crate) use shared::DataArgs;
-use shared::{check_output, table};
+use shared::{check_output, table, write_file};
 
 use crate::plan::Source;
 use crate::{Runner, interrupt, progress};

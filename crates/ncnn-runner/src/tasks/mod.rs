@@ -1,8 +1,11 @@
 //! The tasks that `ncnn` comes with.
 
+pub(crate) mod sensing;
+mod theory;
+
 use crate::Runner;
 
 /// Registers every standard task.
 pub(crate) fn standard(runner: Runner) -> Runner {
-    runner
+    runner.with_task(sensing::SensingTask::<sensing::NoDecoders>::default()).with_task(theory::Theory)
 }

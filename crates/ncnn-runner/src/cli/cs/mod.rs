@@ -1,0 +1,82 @@
+//! `ncnn cs`: compressive sensing on the user's own images.
+
+mod measure;
+mod recover;
+mod train;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use ncnn_cs::{Method, Model};
+use ncnn_datasets::{ImageOptions, ImageSource, Size};
+use ncnn_kernels::Kernels;
+
+use super::DataArgs;
+use crate::backend::with_backend;
+use crate::tasks::sensing::problem::Loaded;
+
+#[derive(clap::Subcommand)]
+pub(super) enum CsCommand {
+    /// Learn a decoder from images
+    Train(train::Train),
+    /// Simulate the readings of images, with a model's matrix
+    Measure(measure::Measure),
+    /// Turn readings into images
+    Recover(recover::Recover),
+}
+
+impl CsCommand {
+    pub(super) fn run(&self) -> anyhow::Result<()> {
+        match self {
+            Self::Train(command) => {
+                command.backend.probe()?;
+                with_backend!(command.backend, |B, device| command.run::<B>(&device))
+            }
+            Self::Measure(command) => command.run(),
+            Self::Recover(command) => {
+                command.backend.probe()?;
+                with_backend!(command.backend, |B, device| command.run::<B>(&device))
+            }
+        }
+    }
+}
+
+#[derive(Clone, clap::Args)]
+struct ImageArgs {
+    /// A folder, a zip, an IDX or .npy file, or mnist, celeba or phantoms
+    images: PathBuf,
+    /// Keep the centre of each image
+    #[arg(long, value_name = "HxW")]
+    crop: Option<Size>,
+    /// Scale each image, after any crop
+    #[arg(long, value_name = "HxW")]
+    resize: Option<Size>,
+    /// Take only the first images
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    #[command(flatten)]
+    data: DataArgs,
+}
+
+impl ImageArgs {
+    /// A path that exists wins over a known set's name.
+    fn load(&self) -> anyhow::Result<Loaded> {
+        let source = match self.images.to_str().filter(|_| !self.images.exists()) {
+            Some(text) => ImageSource::parse(text, Path::new("")),
+            None => ImageSource::Path(self.images.clone()),
+        };
+        let options = ImageOptions { crop: self.crop, resize: self.resize, limit: self.limit };
+        Ok(Loaded(source.load(&self.data.folder(), &options)?))
+    }
+}
+
+fn read_model<B: Kernels>(path: &Path, device: &B::Device) -> anyhow::Result<Model<B>> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Model::from_bytes(&bytes, device).with_context(|| path.display().to_string())
+}
+
+fn method(name: &str, set: &[(String, toml::Value)]) -> anyhow::Result<Method> {
+    let method: Method = super::shared::method(name, set)?;
+    method.check(None)?;
+    Ok(method)
+}
