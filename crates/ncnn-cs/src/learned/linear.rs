@@ -154,7 +154,7 @@ impl<B: Kernels> LinearFit<B> {
 
         let readings = estimator.whiten(&lesson.measured) - estimator.centre.clone();
         let [sample, prior] = [1.0, 0.0].map(|share| project(statistics.cross(share), &rows));
-        let mut best = None;
+        let mut best: Option<(f64, f32, Tensor<B, 2>)> = None;
         for share in SHARES {
             let covariance = &sample * f64::from(share) + &prior * f64::from(1.0 - share);
             let root = root::<B>(covariance, &noise, 1.0, device)?;
