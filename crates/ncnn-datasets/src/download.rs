@@ -37,6 +37,7 @@ impl Default for Downloader {
 impl Downloader {
     /// A client that gives up on a server which is silent for `patience`.
     fn new(patience: Duration) -> Self {
+        #[allow(deprecated, reason = "ring builds without CMake, and public files need no secrecy")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let config = Agent::config_builder()
             .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build())

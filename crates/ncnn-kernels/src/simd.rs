@@ -21,6 +21,14 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 pub use pulp;
 pub use pulp::Simd;
 
+/// Makes a closure `FnOnce` and no more. Any other is called through a shim, which the compiler
+/// may choose not to inline.
+#[doc(hidden)]
+#[inline(always)]
+pub fn once<R, F: FnOnce() -> R>(body: F) -> F {
+    body
+}
+
 /// Evaluates `$body` with `$simd` bound to the widest instruction set of this processor.
 #[macro_export]
 macro_rules! dispatch {
@@ -30,20 +38,26 @@ macro_rules! dispatch {
             #[cfg(target_arch = "x86_64")]
             Arch::V4($simd) => Simd::vectorize(
                 $simd,
-                #[inline(always)]
-                || $body,
+                $crate::simd::once(
+                    #[inline(always)]
+                    || $body,
+                ),
             ),
             #[cfg(target_arch = "x86_64")]
             Arch::V3($simd) => Simd::vectorize(
                 $simd,
-                #[inline(always)]
-                || $body,
+                $crate::simd::once(
+                    #[inline(always)]
+                    || $body,
+                ),
             ),
             #[cfg(target_arch = "aarch64")]
             Arch::Neon($simd) => Simd::vectorize(
                 $simd,
-                #[inline(always)]
-                || $body,
+                $crate::simd::once(
+                    #[inline(always)]
+                    || $body,
+                ),
             ),
             _ => {
                 let $simd = Scalar::new();

@@ -108,7 +108,7 @@ impl Plan {
             let place = columns.iter().take_while(|(key, _)| key == "dataset" || key == "method").count();
             columns.insert(place, ("backend".into(), backend.to_string().into()));
             let mut shown = ViewSetup { columns, parameters: combination.parameters.clone(), ids: Vec::new(), skipped: None };
-            let title = format!("{} {}", experiment.name, combination.title());
+            let title = format!("{} / {}", experiment.name, combination.title());
             match combination.work.inputs(&env) {
                 Ok(inputs) => {
                     let identity = identity(&experiment, combination, &inputs);

@@ -7,8 +7,6 @@ use std::sync::Arc;
 
 /// Any task.
 pub(crate) trait AnyTask: Send + Sync {
-    fn name(&self) -> &str;
-
     /// Whether the keys and the kinds of their values suit the task.
     fn fits(&self, given: &toml::Table) -> Result<(), Misfit>;
 
@@ -34,10 +32,6 @@ struct Prepared<T: Task> {
 }
 
 impl<T: Task> AnyTask for T {
-    fn name(&self) -> &str {
-        Task::name(self)
-    }
-
     fn fits(&self, given: &toml::Table) -> Result<(), Misfit> {
         misfit::read::<T::Params>(given).map(drop)
     }
