@@ -36,6 +36,20 @@ pub enum Error {
         /// The row that holds it.
         row: usize,
     },
+    /// A table lacks a column, or has a cell that cannot be read.
+    #[error(transparent)]
+    Table(#[from] ncnn_columns::Error),
+    /// A named value cannot be read.
+    #[error("column {}: {fault}", ncnn_columns::quoted(column))]
+    Value {
+        /// Its name.
+        column: String,
+        /// What is wrong with it.
+        fault: ncnn_columns::Fault,
+    },
+    /// Bytes are not a whole model of a version that this build reads.
+    #[error("{0}")]
+    File(String),
     /// The error stopped being finite during training.
     #[error("training diverged at neuron {neuron}; scale the data or lower the learning rate")]
     Diverged {

@@ -14,7 +14,7 @@
 //! assert_eq!(values, [0.5; 21]);
 //! ```
 
-use std::f32::consts::{LN_2, LOG2_E};
+use std::f32::consts::{LN_2, LOG2_E, SQRT_2};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 #[doc(hidden)]
@@ -213,6 +213,27 @@ impl<S: Simd> Vector<S> {
         series * self.with(self.simd.transmute_f32s_u32s(power))
     }
 
+    /// The inverse hyperbolic sine, to about 1e-6 of its size or of 1, for values up to 1e18.
+    #[inline(always)]
+    pub fn asinh(self) -> Self {
+        let sum = self.abs() + self.mul_add(self, self.constant(1.0)).sqrt();
+        // The exponent's bits, put below those of 2^23, make a number that is that much larger.
+        let bits = self.simd.transmute_u32s_f32s(sum.raw);
+        let exponent = self.simd.wrapping_dyn_shr_u32s(bits, self.simd.splat_u32s(23));
+        let exponent = self.simd.or_u32s(exponent, self.simd.splat_u32s(0x4B00_0000));
+        let exponent = self.with(self.simd.transmute_f32s_u32s(exponent)) - (8_388_608.0 + 126.5);
+        let fraction = self.simd.and_u32s(bits, self.simd.splat_u32s(0x007F_FFFF));
+        let fraction = self.simd.or_u32s(fraction, self.simd.splat_u32s(1f32.to_bits()));
+        let fraction = self.with(self.simd.transmute_f32s_u32s(fraction));
+        // ln(f / sqrt 2) = 2 atanh(ratio), as a series.
+        let ratio = (fraction - SQRT_2) / (fraction + SQRT_2);
+        let mut series = self.constant(2.0 / 7.0);
+        for coefficient in [2.0 / 5.0, 2.0 / 3.0, 2.0] {
+            series = series.mul_add(ratio * ratio, self.constant(coefficient));
+        }
+        series.mul_add(ratio, exponent * LN_2) * self.sign()
+    }
+
     /// `1 / (1 + e^-self)`.
     #[inline(always)]
     pub fn sigmoid(self) -> Self {
@@ -328,12 +349,16 @@ mod tests {
             assert!((f64::from(sigmoid) - exact / (1.0 + exact)).abs() < 2e-7, "sigmoid({x})");
         }
         let lanes = Vector::<S>::LANES as f32;
+        for x in inputs.iter().map(|x| x * x * x).chain([1e18]) {
+            let found = Vector::splat(simd, x).asinh().sum() / lanes;
+            assert!((found - x.asinh()).abs() < 1e-6 * x.asinh().abs().max(1.0), "asinh({x})");
+        }
         assert_eq!(Vector::splat(simd, f32::INFINITY).sigmoid().sum(), lanes);
         assert!(Vector::splat(simd, f32::NEG_INFINITY).sigmoid().sum() < 1e-30);
     }
 
     #[test]
-    fn exp_and_sigmoid_match_the_standard_library_at_every_width() {
+    fn the_functions_match_the_standard_library_at_every_width() {
         dispatch!(|simd| check(simd));
         check(pulp::Scalar::new());
         #[cfg(target_arch = "x86_64")]

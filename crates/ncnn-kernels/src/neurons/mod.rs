@@ -7,11 +7,13 @@
 mod backend;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 mod host;
+mod batch;
 mod layer;
 mod tile;
 
 #[cfg(feature = "burn")]
 pub use backend::NeuronKernels;
+pub use batch::Batch;
 pub use layer::Layer;
 
 use crate::simd::{Simd, Vector};

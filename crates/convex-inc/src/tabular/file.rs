@@ -1,0 +1,56 @@
+//! The model file: 16 bytes that name it, the version and the header's length as little-endian
+//! `u32`, a JSON header, and the output weights and then each neuron's weights as little-endian `f32`.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Model, Schema};
+use crate::regressor::Network;
+use crate::scaling::Scaling;
+use crate::{Activation, Error, Regressor};
+
+const MAGIC: &[u8; 16] = b"convex-inc model";
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    schema: Schema,
+    scaling: Scaling,
+    activation: Activation,
+    neurons: usize,
+}
+
+impl Model {
+    /// The model as one file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let Regressor { scaling, network } = &self.regressor;
+        let header = Header { schema: self.schema.clone(), scaling: scaling.clone(), activation: network.activation, neurons: self.regressor.neurons() };
+        let header = serde_json::to_vec(&header).expect("the header serialises as JSON");
+        let mut bytes = [MAGIC, &VERSION.to_le_bytes()[..], &(header.len() as u32).to_le_bytes(), &header].concat();
+        bytes.extend(network.mix.iter().chain(&network.weights).flat_map(|weight| weight.to_le_bytes()));
+        bytes
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote, and checks that its parts fit together.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let damaged = || Error::File("the model is damaged or cut short".to_owned());
+        let rest = bytes.strip_prefix(MAGIC).ok_or_else(|| Error::File("this is not a regression model".to_owned()))?;
+        let (version, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
+        let version = u32::from_le_bytes(*version);
+        if version != VERSION {
+            return Err(Error::File(format!("the model has format version {version}, and this build reads up to {VERSION}; upgrade it")));
+        }
+        let (length, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
+        let (header, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize).ok_or_else(damaged)?;
+        let Header { schema, scaling, activation, neurons } = serde_json::from_slice(header).map_err(|_| damaged())?;
+        let mut mix: Vec<_> = rest.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect();
+        let whole = neurons.saturating_add(1).saturating_mul(4 * (scaling.width() + 1)) == rest.len()
+            && mix.iter().all(|weight| weight.is_finite())
+            && scaling.columns == schema.width()
+            && scaling.features.iter().all(|feature| feature.column < scaling.columns);
+        if !whole {
+            return Err(damaged());
+        }
+        let weights = mix.split_off(neurons + 1);
+        Ok(Self { schema, regressor: Regressor { scaling, network: Network { activation, weights, mix } } })
+    }
+}

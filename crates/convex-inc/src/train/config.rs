@@ -1,0 +1,117 @@
+//! The settings of the growth loop.
+
+use rand::Rng;
+use serde::{Deserialize, Serialize};
+
+use super::Method;
+use crate::error::require;
+use crate::schedule::Schedule;
+use crate::{Activation, Error, Regressor, Rows, Value};
+
+/// How the next neuron is found.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Search {
+    /// The best of `trials` random neurons: the paper's Algorithm 2.
+    #[default]
+    Random,
+    /// One random neuron, trained on the absolute error: the paper's Algorithm 1.
+    Backprop,
+    /// The best of `trials`, then trained on the squared error.
+    Refined,
+}
+
+/// How a new neuron `g` joins the network `f`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Step {
+    /// `(1 − s) f + s g` with the paper's `s = (p + 1) / (n + p)`.
+    #[default]
+    Schedule,
+    /// The same with the best `s`, which as in CI-ELM may leave [0, 1].
+    Convex,
+    /// `f + s g` with the best `s`: I-ELM, or EI-ELM with several trials.
+    Free,
+    /// All output weights and a bias are fitted again, by ridge regression.
+    Refit,
+}
+
+/// The growth loop. The defaults are the paper's. Inputs are scaled to [−1, 1] and targets to
+/// [0, 1], by the training rows' ranges.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConvexConfig {
+    /// The most neurons.
+    pub neurons: usize,
+    /// The kind of neuron.
+    pub activation: Activation,
+    /// How each is found.
+    pub search: Search,
+    /// Random neurons to choose among.
+    pub trials: usize,
+    /// How each joins the network.
+    pub step: Step,
+    /// The schedule's parameter, above −1.
+    pub p: f64,
+    /// Growth stops once the training RMSE of the scaled target is this low.
+    pub epsilon: f64,
+    /// Full-batch Adam steps for a neuron that is trained.
+    pub search_steps: usize,
+    /// Their learning rate.
+    pub learning_rate: f64,
+    /// [`Step::Refit`]'s weight on the squared output weights, beside the mean squared error.
+    pub ridge: f64,
+    /// Mini-batch Adam steps on all weights after each new neuron.
+    pub joint_steps: usize,
+}
+
+impl Default for ConvexConfig {
+    fn default() -> Self {
+        Self {
+            neurons: 1000, activation: Activation::Sigmoid, search: Search::Random, trials: 10, step: Step::Schedule,
+            p: 0.0, epsilon: 1e-3, search_steps: 100, learning_rate: 0.05, ridge: 1e-6, joint_steps: 0,
+        }
+    }
+}
+
+impl ConvexConfig {
+    /// The paper's settings, with at most this many neurons.
+    pub fn new(neurons: usize) -> Self {
+        Self { neurons, ..Self::default() }
+    }
+
+    /// Sets `p`.
+    pub fn with_p(self, p: f64) -> Self {
+        Self { p, ..self }
+    }
+
+    /// Sets the search.
+    pub fn with_search(self, search: Search) -> Self {
+        Self { search, ..self }
+    }
+
+    /// Sets the step.
+    pub fn with_step(self, step: Step) -> Self {
+        Self { step, ..self }
+    }
+
+    /// Fits on the CPU. [`Method::fit`] takes any backend, and gives the learning curve.
+    pub fn fit<T: Value>(&self, rows: Rows<T>, targets: &[f64], rng: &mut impl Rng) -> Result<Regressor, Error> {
+        Method::Convex(self.clone()).fit_here(rows, targets, rng)
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        Schedule::new(self.p)?;
+        for (name, count) in [("neurons", self.neurons), ("trials", self.trials), ("search_steps", self.search_steps)] {
+            require((1..=1_000_000).contains(&count), name, "from 1 to 1,000,000", count as f64)?;
+        }
+        let fits = self.step != Step::Refit || self.neurons <= 10_000;
+        require(fits, "neurons", "at most 10,000 with `step = \"refit\"`", self.neurons as f64)?;
+        require(self.joint_steps <= 1_000_000, "joint_steps", "at most 1,000,000", self.joint_steps as f64)?;
+        require((0.0..f64::INFINITY).contains(&self.epsilon), "epsilon", "at least 0", self.epsilon)?;
+        for (name, value) in [("learning_rate", self.learning_rate), ("ridge", self.ridge)] {
+            require(value > 0.0 && value.is_finite(), name, "above 0", value)?;
+        }
+        Ok(())
+    }
+}
