@@ -41,4 +41,6 @@ pub use regressor::{Activation, Regressor};
 pub use rows::{MAX_COLUMNS, Rows, Value};
 pub use tabular::{Model, Notices};
 #[cfg(feature = "train")]
+pub use tabular::Lesson;
+#[cfg(feature = "train")]
 pub use train::{AutoConfig, ConvexConfig, Extras, Fit, Method, Point, Search, Step};

@@ -80,6 +80,11 @@ impl Table {
         self
     }
 
+    /// Forgets a column.
+    pub fn ignore(&mut self, column: usize) {
+        self.columns[column] = Column::Ignored;
+    }
+
     /// A column of numbers, with NaN where one is missing.
     pub fn numbers(&self, column: usize) -> Result<&[f64], Error> {
         match &self.columns[column] {

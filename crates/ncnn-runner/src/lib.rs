@@ -52,6 +52,7 @@
 //! Backends are the features `flex` (default), `ndarray`, `cuda` and `wgpu`.
 
 mod backend;
+mod bench;
 mod checkpoints;
 mod cli;
 mod execute;
@@ -63,6 +64,7 @@ mod plan;
 mod progress;
 mod runner;
 mod store;
+mod tables;
 mod task;
 mod tasks;
 mod view;

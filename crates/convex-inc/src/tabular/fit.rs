@@ -18,12 +18,27 @@ const PRIOR_ROWS: f64 = 5.0;
 /// A training row gets its category's mean from the other folds, or it would see its own target.
 const FOLDS: usize = 5;
 
+/// What to learn from a table.
+#[derive(Clone, Copy, Debug)]
+pub struct Lesson<'a> {
+    /// The table.
+    pub table: &'a Table,
+    /// The column to predict.
+    pub target: usize,
+    /// The rows to train on, which must each have a target.
+    pub rows: &'a [usize],
+    /// As in [`Extras`], with a number for each of the table's rows.
+    pub groups: Option<&'a [usize]>,
+    /// As in [`Extras`]. It may be empty.
+    pub watched: &'a [usize],
+}
+
 impl Model {
-    /// Fits the column `target` on these `rows` of a table, which must each have one. `groups` has
-    /// a number for each of the table's rows, which related ones share.
-    pub fn fit<B: NeuronKernels>(table: &Table, target: usize, rows: &[usize], groups: Option<&[usize]>, method: &Method, rng: &mut impl Rng, device: &B::Device) -> Result<(Self, Vec<Point>), Error> {
+    /// Decides how each column is used, from the training rows, and fits. The learning curve comes back too.
+    pub fn fit<B: NeuronKernels>(Lesson { table, target, rows, groups, watched }: Lesson, method: &Method, rng: &mut impl Rng, device: &B::Device) -> Result<(Self, Vec<Point>), Error> {
         require_some("rows", rows.len())?;
-        let targets = table.numbers(target).map(|all| Vec::from_iter(rows.iter().map(|&row| all[row])))?;
+        let all = table.numbers(target)?;
+        let [targets, watched_targets] = [rows, watched].map(|rows| Vec::from_iter(rows.iter().map(|&row| all[row])));
         crate::rows::require_finite_targets(&targets)?;
         let (names, roles) = (table.header().names(), table.typing().roles(table.header())?);
         let others = table.columns().iter().filter(|column| **column != Column::Ignored).count() > 2;
@@ -46,7 +61,9 @@ impl Model {
         Rows::<f64>::new(&[], schema.width())?;
         let groups = groups.map(|all| Vec::from_iter(rows.iter().map(|&row| all[row])));
         let values = schema.encode_typed(table, rows, Some((&targets, groups.as_deref())))?;
-        let extras = Extras { groups: groups.as_deref(), ..Extras::default() };
+        let seen = schema.encode_typed(table, watched, None)?;
+        let watched = (!watched.is_empty()).then_some((Rows::new(&seen, schema.width())?, &watched_targets[..]));
+        let extras = Extras { groups: groups.as_deref(), watched, scaled: false };
         let fit = method.fit::<B, f64>(Rows::new(&values, schema.width())?, &targets, extras, rng, device)?;
         Ok((Self { schema, regressor: fit.regressor }, fit.curve))
     }

@@ -10,6 +10,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Regressor, Rows};
+#[cfg(feature = "train")]
+pub use fit::Lesson;
 use input::{Input, Notice};
 
 /// A regressor, with how to read its columns. It is `Send + Sync`, and needs no feature.
@@ -88,6 +90,11 @@ impl Model {
     /// The name of the column that it predicts.
     pub fn target(&self) -> &str {
         &self.schema.target
+    }
+
+    /// The names of the columns that it reads.
+    pub fn inputs(&self) -> impl Iterator<Item = &str> {
+        self.schema.inputs.iter().map(|input| input.name.as_str())
     }
 
     /// The regressor inside.

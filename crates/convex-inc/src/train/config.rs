@@ -38,7 +38,7 @@ pub enum Step {
 
 /// The growth loop. The defaults are the paper's. Inputs are scaled to [−1, 1] and targets to
 /// [0, 1], by the training rows' ranges.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ConvexConfig {
     /// The most neurons.
@@ -97,7 +97,7 @@ impl ConvexConfig {
 
     /// Fits on the CPU. [`Method::fit`] takes any backend, and gives the learning curve.
     pub fn fit<T: Value>(&self, rows: Rows<T>, targets: &[f64], rng: &mut impl Rng) -> Result<Regressor, Error> {
-        Method::Convex(self.clone()).fit_here(rows, targets, rng)
+        Method::Convex(*self).fit_here(rows, targets, rng)
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {

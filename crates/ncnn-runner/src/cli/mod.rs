@@ -2,6 +2,7 @@
 
 mod cs;
 mod data;
+mod regress;
 mod results;
 mod run;
 mod shared;
@@ -12,8 +13,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
-pub(crate) use shared::DataArgs;
-use shared::{check_output, table, write_file};
+pub(crate) use shared::{DataArgs, table, write_file};
+use shared::check_output;
 
 use crate::plan::Source;
 use crate::{Runner, interrupt, progress};
@@ -61,6 +62,13 @@ enum Command {
     /// Compressive sensing on your own images
     #[command(subcommand)]
     Cs(cs::CsCommand),
+    /// Regression on your own tables
+    #[command(subcommand)]
+    Regress(regress::RegressCommand),
+    /// Time the work that is compared with other tools
+    Bench(crate::bench::Bench),
+    /// Compare a backend's results with the CPU's, and time it
+    GpuCheck(crate::bench::GpuCheck),
     /// Run one task of a Slurm array
     #[command(hide = true)]
     Worker { plan: PathBuf, task: usize },
@@ -80,6 +88,9 @@ impl Command {
             Self::Report { dir } => results::report(dir),
             Self::Data(command) => command.run(),
             Self::Cs(command) => command.run(),
+            Self::Regress(command) => command.run(),
+            Self::Bench(command) => command.run(),
+            Self::GpuCheck(command) => command.run(),
             Self::Worker { plan, task } => crate::execute::slurm::work(runner, &plan, task),
         }
     }

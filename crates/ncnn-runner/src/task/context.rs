@@ -48,6 +48,12 @@ impl<'a> Context<'a> {
         self.dir
     }
 
+    /// Writes a file in the job's folder, whole or not at all.
+    pub fn save(&self, name: &str, bytes: &[u8]) -> Result<(), super::TaskError> {
+        let path = self.dir.join(name);
+        ncnn_report::write_atomic(&path, bytes).map_err(|cause| super::TaskError::failed(format!("cannot write {}: {cause}", path.display())))
+    }
+
     /// Shows the progress of a stage, such as `"training"`, that has `total` steps.
     pub fn progress(&self, stage: &str, total: u64) -> Progress {
         Progress::standalone(format!("{}: {stage}", self.title), total)

@@ -1,5 +1,6 @@
 //! The tasks that `ncnn` comes with.
 
+pub(crate) mod regression;
 pub(crate) mod sensing;
 mod theory;
 
@@ -7,5 +8,5 @@ use crate::Runner;
 
 /// Registers every standard task.
 pub(crate) fn standard(runner: Runner) -> Runner {
-    runner.with_task(sensing::SensingTask::<sensing::NoDecoders>::default()).with_task(theory::Theory)
+    runner.with_task(sensing::SensingTask::<sensing::NoDecoders>::default()).with_task(regression::Regression).with_task(theory::Theory)
 }

@@ -6,7 +6,6 @@ use std::time::Instant;
 use ncnn_cs::{Decoder, ImageSet, Quality, Selection, Sensing, Shape, Window};
 use ncnn_datasets::MatrixFormat;
 
-use super::save;
 use crate::{Context, Outcome, Samples, TaskError};
 
 const SAMPLES: usize = 10;
@@ -39,7 +38,7 @@ pub(super) fn evaluate(decoder: &dyn Decoder, sensing: &Sensing, test: Selection
     for (at, (Quality { rre, psnr, ssim }, image)) in qualities.iter().zip(test.indices).enumerate() {
         writeln!(table, "{image},{rre},{psnr},{ssim},{}", stops.get(at).map_or_else(String::new, ToString::to_string))?;
     }
-    save(&context.dir().join("images.csv"), table.as_bytes())?;
+    context.save("images.csv", table.as_bytes())?;
     let arrays = [
         ("matrix.npy", sensing.matrix(), vec![shape.pixels()]),
         ("measurements.npy", &all_measured, vec![sensing.measurements()]),
@@ -49,7 +48,7 @@ pub(super) fn evaluate(decoder: &dyn Decoder, sensing: &Sensing, test: Selection
         let (mut bytes, columns) = (Vec::new(), row_shape.iter().product::<usize>());
         MatrixFormat::Npy.start(&mut bytes, values.len() / columns, &row_shape)?;
         MatrixFormat::Npy.append(&mut bytes, values, columns)?;
-        save(&context.dir().join(name), &bytes)?;
+        context.save(name, &bytes)?;
     }
 
     let Quality { rre, psnr, ssim } = Quality::mean(&qualities);

@@ -177,7 +177,7 @@ impl<U: UserMethod> Task for SensingTask<U> {
         match &fitted {
             Fitted::Solver { lambda, .. } => outcome.metrics.extend(lambda.map(|lambda| ("lambda".to_owned(), lambda.into()))),
             Fitted::Learned(trained) => {
-                save(&context.dir().join("model.safetensors"), &trained.model.to_bytes())?;
+                context.save("model.safetensors", &trained.model.to_bytes())?;
                 let name = if matches!(trained.model.method(), Method::Ncnn(_)) { "loss" } else { "validation_psnr" };
                 let (x, y) = trained.curve.iter().map(|&(step, value)| (step as f64, value)).unzip();
                 outcome.curves.extend((!trained.curve.is_empty()).then(|| (name.to_owned(), Curve { x, y })));
@@ -187,6 +187,3 @@ impl<U: UserMethod> Task for SensingTask<U> {
     }
 }
 
-fn save(path: &Path, bytes: &[u8]) -> Result<(), TaskError> {
-    ncnn_report::write_atomic(path, bytes).map_err(|cause| TaskError::failed(format!("cannot write {}: {cause}", path.display())))
-}
