@@ -58,6 +58,10 @@ fn read_parquet(path: &Path, start: usize, rows: usize) -> anyhow::Result<Vec<(S
 
 /// Whole numbers go by way of text, so that a long id keeps every digit.
 fn cells(column: &Column) -> PolarsResult<Cells> {
+    // A time goes by its UTC clock, which needs no table of time zones.
+    if let DataType::Datetime(unit, Some(_)) = column.dtype() {
+        return cells(&column.cast(&DataType::Int64)?.cast(&DataType::Datetime(*unit, None))?);
+    }
     Ok(match column.dtype().is_float() {
         true => Cells::numbers(column.cast(&DataType::Float64)?.f64()?.iter().map(|value| value.unwrap_or(f64::NAN)).collect()),
         false => Cells::texts(column.cast(&DataType::String)?.str()?.iter().map(Option::unwrap_or_default)),
