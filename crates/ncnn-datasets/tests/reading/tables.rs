@@ -1,0 +1,88 @@
+use std::path::Path;
+
+use ncnn_columns::{Column, Table, Typing};
+use ncnn_datasets::{Error, TableReader, TableSource};
+
+use super::{offline, put, real_data};
+
+const CLEAN: &str = "soil,rain,yield\nloam,86.5,6.25\nheavy clay,41,4\nloam,1204.5,7\nsand,9,1.5\n";
+
+fn read(bytes: impl AsRef<[u8]>) -> Result<Table, Error> {
+    let folder = tempfile::tempdir().unwrap();
+    TableReader::open(&put(folder.path(), "table.csv", bytes), None)?.read_all(&Typing::default())
+}
+
+#[test]
+fn a_table_reads_the_same_however_it_was_saved() {
+    let german = CLEAN.replace(',', ";").replace('.', ",");
+    let texts = [
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace('\n', "\n\n,,\n"),
+        CLEAN.replace('\n', ",\n"),
+        CLEAN.replace(',', "\t"),
+        CLEAN.replace(',', " | "),
+        CLEAN.replace("heavy clay", "\"heavy clay\"").replace(',', "   "),
+        CLEAN.replace("heavy clay", "\"heavy\nclay\"").replace(",1204.5", ", \"1,204.5\""),
+        CLEAN.replace("yield\n", "yield\n,mm,t/ha\n"),
+        CLEAN.replace("sand", "# a comment\nsoil,rain,yield\nsand"),
+        format!("Field trial\nExported,2024\n\n{CLEAN}\nSource: the farm\n"),
+        format!("\u{FEFF}Field trial;;\n;;\n{}", german.to_uppercase()),
+        format!("sep=;\n{}", german.replace("1204", "1.204")),
+        format!("% note\n@RELATION x\n@attribute 'soil' {{loam, 'heavy clay', sand}}\n@attribute rain real\n@attribute yield numeric\n@data\n{}", &CLEAN[16..].replace("heavy clay", "'heavy clay'")),
+    ];
+    let wide = ["\u{FEFF}", CLEAN].concat().encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in texts.map(String::into_bytes).into_iter().chain([wide]) {
+        let shown = String::from_utf8_lossy(&bytes).into_owned();
+        let table = read(bytes).unwrap_or_else(|error| panic!("{shown}\n{error}"));
+        let numeric = table.to_numeric(table.header().find("yield").expect(&shown)).expect(&shown);
+        assert_eq!(numeric.inputs, [0.0, 86.5, 1.0, 41.0, 0.0, 1204.5, 2.0, 9.0], "{shown}");
+        assert_eq!(numeric.targets, [6.25, 4.0, 7.0, 1.5], "{shown}");
+    }
+}
+
+#[test]
+fn faults_name_their_place_and_cause() {
+    for (bytes, expected) in [
+        (CLEAN.replace("41", "12..5").replace('\n', "\r\n").into_bytes(), "line 3 (row 2), column `rain`: `12..5`"),
+        (CLEAN.replace("86.5", "8x6").into_bytes(), "line 2 (row 1), column `rain`"),
+        (CLEAN.replace("41", "4,1").into_bytes(), "line 3 (row 2) has 4 cells"),
+        (CLEAN.replace("sand", "\"sand").into_bytes(), "line 5: a quote is opened"),
+        ([CLEAN.as_bytes(), b"l\xF6ss,1,2"].concat(), "line 6 is not UTF-8"),
+        (b"a;b\n1.234;5\n2.345;6\n".to_vec(), "can be read in two ways"),
+        (b"day,b\n01/02/2024,5\n03/04/2024,6\n".to_vec(), "--dates"),
+        (b"\n\n".to_vec(), "empty"),
+        (b"a,b\n".to_vec(), "no rows"),
+    ] {
+        let error = read(bytes).unwrap_err().to_string();
+        assert!(error.contains("table.csv") && error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn a_late_decimal_and_missing_marks_leave_a_column_numeric() {
+    let table = read(format!("x,y\n{}1.5,2\n,3\nNA,4\n?,5\n7,\n", "1,1\n".repeat(300))).unwrap().with_target(1).unwrap();
+    let Column::Numbers { values, .. } = &table.columns()[0] else { panic!("it is not numeric") };
+    assert!(values.len() == 304 && values[300] == 1.5 && values[301..].iter().all(|value| value.is_nan()));
+    assert_eq!(table.notes(), ["1 row has no target and is left out"]);
+}
+
+#[test]
+fn friedmans_first_function_has_its_known_mean() {
+    let table = TableSource::Friedman(1).load(&offline(Path::new("")), &Typing::default()).unwrap();
+    assert!((table.numbers(10).unwrap().iter().sum::<f64>() / 5000.0 - 14.413).abs() < 0.2);
+}
+
+#[test]
+fn the_real_sets_have_the_papers_rows_and_ucis_values() {
+    let Some(root) = real_data() else { return };
+    let load = |text| {
+        let table = TableSource::parse(text, &root).load(&offline(&root), &Typing::default()).unwrap();
+        table.to_numeric(table.columns().len() - 1).unwrap()
+    };
+    let names = ["abalone", "ailerons", "airplane", "bank", "boston", "california", "computer", "delta-ailerons", "delta-elevators", "kinematics"];
+    assert_eq!(names.map(|name| load(name).targets.len()), [4177, 13_750, 950, 8192, 506, 20_640, 8192, 7129, 9517, 8192]);
+    for (name, file) in [("abalone", "uci/abalone.data"), ("boston", "uci/housing.data")] {
+        assert!(!root.join(file).exists() || load(name) == load(file), "{name}");
+    }
+}
