@@ -25,6 +25,7 @@
 //! # Ok::<(), convex_inc::Error>(())
 //! ```
 
+mod bump;
 mod error;
 mod regressor;
 mod rows;

@@ -4,6 +4,7 @@ use ncnn_kernels::neurons::{Layer, Unit};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::bump::Bump;
 use crate::error::require_count;
 use crate::scaling::Scaling;
 use crate::{Error, Rows, Value};
@@ -41,6 +42,7 @@ pub(crate) struct Network {
     /// `[neurons, width]`.
     pub(crate) weights: Vec<f32>,
     pub(crate) mix: Vec<f32>,
+    pub(crate) bumps: Vec<Bump>,
 }
 
 impl Network {
@@ -54,6 +56,7 @@ impl Network {
         let ((linear, weights), mut sums) = (self.weights.split_at(width), vec![0.0; features.len() / width]);
         Layer::new(Unit::Identity, linear, features, width).add_mix(&self.mix[..1], &mut sums);
         Layer::new(self.activation.unit(), weights, features, width).add_mix(&self.mix[1..], &mut sums);
+        self.bumps.iter().for_each(|bump| bump.add_to(&mut sums, features, 1.0));
         sums
     }
 }
@@ -74,7 +77,7 @@ impl Regressor {
 
     /// The number of neurons, beside the linear term.
     pub fn neurons(&self) -> usize {
-        self.network.mix.len() - 1
+        self.network.mix.len() - 1 + self.network.bumps.len()
     }
 
     /// One prediction for each row. Many rows are shared among the current rayon pool.

@@ -196,21 +196,38 @@ impl<S: Simd> Vector<S> {
     /// saturates at `e^-80` and `e^80`.
     #[inline(always)]
     pub fn exp(self) -> Self {
+        Self::exp_each([self])[0]
+    }
+
+    /// [`exp`](Self::exp) of several vectors. They take each step together, so that the processor
+    /// always has work that waits for nothing.
+    #[inline(always)]
+    pub fn exp_each<const N: usize>(vectors: [Self; N]) -> [Self; N] {
         // Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits with the
         // exponent's bias.
         const ROUNDER: f32 = 12_582_912.0 + 127.0;
         // Minimax polynomial for e^r on |r| <= ln(2) / 2, after its leading term.
         const COEFFICIENTS: [f32; 5] = [0.041_897_82, 0.166_676_52, 0.499_991_5, 0.999_999_7, 1.0];
-        let x = self.clamp(-80.0, 80.0);
-        let rounded = x.mul_add(self.constant(LOG2_E), self.constant(ROUNDER));
-        let remainder = (rounded - ROUNDER).mul_add(self.constant(-LN_2), x);
-        let mut series = self.constant(0.008_289_29);
-        for coefficient in COEFFICIENTS {
-            series = series.mul_add(remainder, self.constant(coefficient));
+        let any = vectors[0];
+        let (mut rounded, mut remainders, mut series) = (vectors, vectors, [any.constant(0.008_289_29); N]);
+        for (rounded, x) in rounded.iter_mut().zip(&mut remainders) {
+            *x = x.clamp(-80.0, 80.0);
+            *rounded = x.mul_add(any.constant(LOG2_E), any.constant(ROUNDER));
         }
-        let bits = self.simd.transmute_u32s_f32s(rounded.raw);
-        let power = self.simd.wrapping_dyn_shl_u32s(bits, self.simd.splat_u32s(23));
-        series * self.with(self.simd.transmute_f32s_u32s(power))
+        for (x, &rounded) in remainders.iter_mut().zip(&rounded) {
+            *x = (rounded - ROUNDER).mul_add(any.constant(-LN_2), *x);
+        }
+        for coefficient in COEFFICIENTS {
+            for (series, &remainder) in series.iter_mut().zip(&remainders) {
+                *series = series.mul_add(remainder, any.constant(coefficient));
+            }
+        }
+        for (series, rounded) in series.iter_mut().zip(rounded) {
+            let bits = any.simd.transmute_u32s_f32s(rounded.raw);
+            let power = any.simd.wrapping_dyn_shl_u32s(bits, any.simd.splat_u32s(23));
+            *series = *series * any.with(any.simd.transmute_f32s_u32s(power));
+        }
+        series
     }
 
     /// The inverse hyperbolic sine, to about 1e-6 of its size or of 1, for values up to 1e18.

@@ -12,24 +12,29 @@ use serde::{Deserialize, Serialize};
 
 use super::grow::Growth;
 use super::joint::{Examples, Refinement};
+use super::local::{self, Residuals};
+use crate::bump::Bump;
 use super::{ConvexConfig, Fit, Method, Point, Step, mean_square, transposed};
 use crate::error::require;
 use crate::regressor::Network;
 use crate::scaling::{Output, Scaling};
 use crate::{Activation, Error, Regressor, Rows, Value};
 
-pub(super) fn knob(name: &str, default: f32) -> f32 {
-    static ALL: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect());
-    ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
-}
-
 /// Rows on which new neurons are chosen, and the most that validate one network.
 const SEARCH_ROWS: usize = 1024;
 const VALIDATION_ROWS: usize = 10_000;
+/// Each network's neurons at each stage. Below `MANY_ROWS` they stop at 64.
+const STAGES: [usize; 7] = [8, 12, 18, 27, 40, 64, 128];
+const MANY_ROWS: usize = 50_000;
+/// Growth ends after this many stages that do not help.
+const PATIENCE: usize = 2;
+/// A neuron that never moves the standardised target by this much is dropped.
+const NEGLIGIBLE: f32 = 2e-3;
 
 /// A few networks grow side by side, each with its own fold of the rows held out. At each stage
 /// they gain neurons, their penalty is relaxed and all their weights are refined. They go back to
-/// the stage with the least held-out error, are refined on all rows, and are averaged.
+/// the stage with the least held-out error. Local neurons are grown on what they still miss, if that
+/// helps on held-out rows. Last, the networks are refined on all rows, and averaged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AutoConfig {
@@ -68,13 +73,13 @@ impl AutoConfig {
         let scaling = Scaling::robust(rows, output);
         let (count, width) = (rows.count(), scaling.width());
         let (order, folds) = folds(count, groups, self.networks.max(4), rng);
-        let examples = arrange(&scaling, rows, &targets, &order);
+        let mut examples = arrange(&scaling, rows, &targets, &order);
         let member = |held| Member { network: Network::empty(Activation::Silu, width), held, rng: Pcg64Mcg::from_rng(rng) };
         let mut members: Vec<_> = folds.into_iter().take(self.networks).map(member).collect();
 
         let (mut curve, mut noise, mut best) = (Vec::new(), 0.5, None::<(f64, usize, Vec<Member>, Refinement)>);
-        for stage in 0..knob("STAGES", 7.0) as usize {
-            let neurons = ((knob("H0", 8.0) * knob("HG", 1.5).powi(stage as i32)) as usize).min((count / 4).max(4)).min(if count > 50_000 { 128 } else { knob("HMAX", 64.0) as usize });
+        for (stage, neurons) in STAGES.into_iter().enumerate() {
+            let neurons = neurons.min((count / 4).max(4)).min(if count > MANY_ROWS { usize::MAX } else { 64 });
             let refinement = self.refinement(stage, count, noise);
             let errors = members.par_iter_mut().map(|member| member.grow::<B>(neurons, refinement, &examples, device));
             let errors = errors.collect::<Result<Vec<_>, _>>()?;
@@ -82,38 +87,37 @@ impl AutoConfig {
             if !held_out.is_finite() {
                 return Err(Error::Diverged { neuron: neurons });
             }
-            if knob("LOG", 0.0) > 0.0 { eprintln!("stage {stage} h {neurons} train {:.4} held {:.4}", train.sqrt(), held_out.sqrt()); }
             curve.push(Point { neurons: neurons * members.len(), train_rmse: output.scale * train.sqrt(), held_out_rmse: Some(output.scale * held_out.sqrt()) });
             noise = noise.min(held_out);
             match &best {
                 // Averaging and more rows both favour the freer of two networks that do about as well.
-                Some((least, ..)) if held_out > least * f64::from(knob("SLACK", 1.0)) => {}
+                Some((least, ..)) if held_out > least * 1.01 => {}
                 _ => best = Some((held_out.min(best.as_ref().map_or(f64::MAX, |it| it.0)), stage, members.clone(), refinement)),
             }
-            if best.as_ref().is_some_and(|best| stage >= best.1 + knob("PATIENCE", 1.0) as usize) {
+            if best.as_ref().is_some_and(|best| stage >= best.1 + PATIENCE) {
                 break;
             }
         }
-        let (_, _, mut members, mut refinement) = best.expect("there is a stage");
-        refinement.steps = (refinement.steps as f32 * knob("FINAL", 2.0)) as usize;
-        refinement.decay *= knob("FREG", 1.0);
-        refinement.sparsity *= knob("FREG", 1.0);
+        let (_, _, mut members, last) = best.expect("there is a stage");
+        let bumps = local_neurons(&members, &mut examples, width, rng);
+        // All rows, and the average, bear a lighter penalty.
+        let refinement = Refinement { steps: 2 * last.steps, decay: 0.6 * last.decay, sparsity: 0.6 * last.sparsity, ..last };
         members.par_iter_mut().for_each(|member| refinement.run(&mut member.network, &examples, 0..0, &mut member.rng));
-        Ok(Fit { regressor: Regressor { network: average(&members, &examples), scaling }, curve })
+        Ok(Fit { regressor: Regressor { network: Network { bumps, ..average(&members, &examples) }, scaling }, curve })
     }
 
     /// The penalty is that of a Gaussian prior under the `noise` left so far, and the prior widens
     /// from stage to stage.
     fn refinement(&self, stage: usize, rows: usize, noise: f64) -> Refinement {
-        let batch = if rows > 50_000 { 256 } else { knob("BATCH", 128.0) as usize };
-        let visits = (f64::from(knob("WORK", 1500.0)) * (rows.max(200) as f64).sqrt()).max(1.5 * rows as f64);
-        let penalty = knob("K0", 30.0) * knob("KG", 0.4).powi(stage as i32) * (noise.max(1e-6) / rows as f64) as f32;
+        let batch = if rows > MANY_ROWS { 256 } else { 128 };
+        let visits = (3000.0 * (rows.max(200) as f64).sqrt()).max(1.5 * rows as f64);
+        let penalty = 20.0 * 0.4_f32.powi(stage as i32) * (noise.max(1e-6) / rows as f64) as f32;
         Refinement {
             steps: (self.effort * visits / batch as f64) as usize + 1,
             batch,
-            rate: knob("RATE", 0.03),
+            rate: 0.025,
             decay: penalty,
-            sparsity: penalty * knob("SPARSE", 1.0),
+            sparsity: 0.5 * penalty,
         }
     }
 }
@@ -125,7 +129,7 @@ impl Member {
         let part = |rows: Range<usize>| (transposed(&examples.features[rows.start * width..rows.end * width], width), &examples.targets[rows]);
         let own = [0..self.held.start, self.held.end..count].into_iter().max_by_key(Range::len).expect("there are two");
         let (features, targets) = part(own.start..own.end.min(own.start + SEARCH_ROWS));
-        let config = ConvexConfig { step: Step::Free, trials: knob("TRIALS", 10.0) as usize, ..ConvexConfig::default() };
+        let config = ConvexConfig { step: Step::Free, ..ConvexConfig::default() };
         let mut growth = Growth::<B>::new(&config, self.network.clone(), features.clone(), targets.to_vec(), device);
         while growth.network.mix.len() <= neurons {
             growth.add_neuron(&mut self.rng)?;
@@ -137,6 +141,27 @@ impl Member {
             mean_square(self.network.outputs(&features).into_iter().zip(targets).map(|(output, target)| output.clamp(low, high) - target))
         }))
     }
+}
+
+/// Grows local neurons on the members' held-out errors, which no fit has flattered, and sets their
+/// values as the examples' offsets.
+fn local_neurons(members: &[Member], examples: &mut Examples, width: usize, rng: &mut impl Rng) -> Vec<Bump> {
+    let [low, high] = examples.limits;
+    let features = |rows: Range<usize>| transposed(&examples.features[rows.start * width..rows.end * width], width);
+    let mut errors = Vec::new();
+    for Member { network, held, .. } in members {
+        let outputs = network.outputs(&features(held.clone()));
+        errors.extend(outputs.iter().zip(&examples.targets[held.clone()]).map(|(output, target)| target - output.clamp(low, high)));
+    }
+    let first = members[0].held.len();
+    if first < 50 || errors.len() < 2 * first || width < 2 {
+        return Vec::new();
+    }
+    let part = |rows: Range<usize>| Residuals { features: features(rows.clone()), values: errors[rows].to_vec() };
+    let bumps = local::grow(part(first..errors.len()), part(0..first), part(0..errors.len()), rng);
+    let network = Network { bumps, ..Network::empty(Activation::Silu, width) };
+    examples.offsets = examples.features.par_chunks(256 * width).flat_map_iter(|rows| network.outputs(&transposed(rows, width))).collect();
+    network.bumps
 }
 
 /// A random order of the rows, and a run of it for each fold. No group is in two folds.
@@ -161,7 +186,7 @@ fn arrange<T: Value>(scaling: &Scaling, rows: Rows<T>, targets: &[f32], order: &
         out.copy_from_slice(&transposed(&scaling.features(&chosen), order.len()));
     });
     let limits = scaling.output.scaled(&scaling.output.limits);
-    Examples { features, targets: order.iter().map(|&row| targets[row]).collect(), limits: [limits[0], limits[1]] }
+    Examples { features, targets: order.iter().map(|&row| targets[row]).collect(), offsets: vec![0.0; order.len()], limits: [limits[0], limits[1]] }
 }
 
 /// The members' mean as one network. A neuron that the penalty has flattened becomes part of the bias.
@@ -177,7 +202,7 @@ fn average(members: &[Member], examples: &Examples) -> Network {
         mean.weights.iter_mut().zip(linear).for_each(|(sum, weight)| *sum += share * network.mix[0] * weight);
         for (weights, mix) in weights.chunks(width).zip(&network.mix[1..]) {
             let swing: f32 = weights[..width - 1].iter().zip(&reach).map(|(weight, reach)| weight.abs() * reach).sum();
-            if (mix * swing).abs() < knob("PRUNE", 2e-3) {
+            if (mix * swing).abs() < NEGLIGIBLE {
                 let bias = weights[width - 1];
                 mean.weights[width - 1] += share * mix * bias / (1.0 + (-bias).exp());
             } else {

@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 
-use super::auto::knob;
 use crate::scaling::{Feature, Output, Scaling};
 use crate::{Rows, Value};
 
@@ -88,7 +87,7 @@ impl Feature {
             (skew.abs() + 0.2 * kurtosis.max(0.0), [mean as f32, deviation.recip() as f32])
         };
         let unevenness = shape(&plain).0;
-        if unevenness.is_nan() || unevenness < knob("SKEW", 1.0).into() {
+        if unevenness.is_nan() || unevenness < 1.0 {
             return vec![plain];
         }
         let middle = values.len() / 2;
@@ -99,8 +98,8 @@ impl Feature {
         // Of two bends that do about as well, the gentler one is better.
         let judged = bends.map(|(steep, bent)| (shape(&bent), steep, bent)).map(|((score, bend), steep, bent)| (score + 0.05 * f64::ln(steep), Self { bend: Some(bend), ..bent }));
         let best = judged.filter(|(score, _)| *score < 0.7 * unevenness).min_by(|a, b| a.0.total_cmp(&b.0));
-        if knob("BOTH", 1.0) == 0.0 { return vec![best.map_or(plain, |it| it.1)]; }
-        [plain].into_iter().chain(best.map(|(_, bent)| bent)).collect()
+        // Beyond a long tail, the bent feature alone goes on.
+        best.map_or(vec![plain], |(_, bent)| vec![Self { limits: [low, high], ..plain }, bent])
     }
 }
 

@@ -16,6 +16,8 @@ pub(super) struct Examples {
     /// `[rows, width]`.
     pub(super) features: Vec<f32>,
     pub(super) targets: Vec<f32>,
+    /// What is added to the network's output on each row.
+    pub(super) offsets: Vec<f32>,
     /// A target at one of these limits stands for any value beyond it.
     pub(super) limits: [f32; 2],
 }
@@ -27,6 +29,7 @@ impl Examples {
         Self {
             features: order.iter().flat_map(|row| &features[row * width..][..width]).copied().collect(),
             targets: order.iter().map(|&row| targets[row]).collect(),
+            offsets: vec![0.0; order.len()],
             limits: [f32::MIN, f32::MAX],
         }
     }
@@ -46,6 +49,8 @@ pub(super) struct Refinement {
 
 /// Rows that lie together in a batch.
 const RUN: usize = 8;
+/// The learning rate of weights that feed the output directly, as a share of the others'.
+const OUTPUT_RATE: f32 = 0.3;
 
 impl Refinement {
     pub(super) fn plain(steps: usize) -> Self {
@@ -54,7 +59,7 @@ impl Refinement {
 
     /// Trains on all rows but those `held` out.
     pub(super) fn run(self, network: &mut Network, examples: &Examples, held: Range<usize>, rng: &mut impl Rng) {
-        let (Network { activation, weights, mix }, total) = (network, examples.targets.len());
+        let (Network { activation, weights, mix, .. }, total) = (network, examples.targets.len());
         let (width, count) = (weights.len() / mix.len(), total - held.len());
         let size = self.batch.min(count);
         let (mut batch, mut rows, mut targets) = (Batch::default(), Vec::new(), Vec::new());
@@ -75,13 +80,14 @@ impl Refinement {
                     let at = if at + shift < count { at + shift } else { at + shift - count };
                     let row = if at < held.start { at } else { at + held.len() };
                     rows.extend_from_slice(&examples.features[row * width..][..width]);
-                    targets.push(examples.targets[row]);
+                    targets.push((examples.targets[row], examples.offsets[row]));
                 }
                 next += 1;
             }
             batch.forward(activation.unit(), weights, mix, &rows, &mut errors);
             let [low, high] = examples.limits;
-            for (error, &target) in errors.iter_mut().zip(&targets) {
+            for (error, &(target, offset)) in errors.iter_mut().zip(&targets) {
+                *error += offset;
                 let beyond = (target >= high && *error > high) | (target <= low && *error < low);
                 *error = if beyond { 0.0 } else { (*error - target) / size as f32 };
             }
@@ -96,9 +102,9 @@ impl Refinement {
             let progress = (step as f32 + 0.5) / self.steps as f32;
             let rate = self.rate * (progress / 0.05).min(1.0) * (1.0 - progress);
             let ((linear, weights), (of_linear, of_weights)) = (weights.split_at_mut(width), of_weights.split_at_mut(width));
-            adams[0].step(linear, of_linear, rate * super::auto::knob("LINRATE", 0.3));
+            adams[0].step(linear, of_linear, rate * OUTPUT_RATE);
             activation.descend(&mut adams[1], weights, of_weights, width, rate);
-            adams[2].step(mix, &of_mix, rate * super::auto::knob("MIXRATE", 0.3));
+            adams[2].step(mix, &of_mix, rate * OUTPUT_RATE);
         }
     }
 
@@ -108,7 +114,7 @@ impl Refinement {
         for neuron in weights.chunks(width) {
             own.iter_mut().zip(neuron).for_each(|(square, weight)| *square += weight * weight);
         }
-        own.iter_mut().for_each(|square| *square = self.decay * super::auto::knob("WDECAY", 1.0) + self.sparsity / square.sqrt());
+        own.iter_mut().for_each(|square| *square = self.decay + self.sparsity / square.sqrt());
         own[width - 1] = 0.1 * self.decay;
         penalties.chunks_mut(width).for_each(|neuron| neuron.copy_from_slice(&own));
         penalties[width - 1] = 0.0;

@@ -24,5 +24,5 @@ pub(super) fn train<T: Value>(rows: Rows<T>, targets: &[f64]) -> Regressor {
     let left = gram.get(..width, ..width) + Mat::<f64>::identity(width, width) * (RIDGE * targets.len() as f64);
     let solution = left.lblt(Side::Lower).solve(gram.get(..width, width..));
     let weights = solution.col(0).iter().map(|&weight| weight as f32).collect();
-    Regressor { scaling, network: Network { activation: Activation::Silu, weights, mix: vec![1.0] } }
+    Regressor { scaling, network: Network { weights, ..Network::empty(Activation::Silu, width) } }
 }

@@ -7,8 +7,10 @@ mod fit_scaling;
 mod grow;
 mod joint;
 mod linear;
+mod local;
 mod neuron;
 mod refit;
+mod sample;
 
 use ncnn_kernels::neurons::NeuronKernels;
 use rand::Rng;

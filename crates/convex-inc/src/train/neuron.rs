@@ -24,7 +24,7 @@ impl Activation {
                 expand(own);
             }
             Self::Silu => {
-                let scale = (3.0 / width as f32).sqrt() * super::auto::knob("INIT", 1.0);
+                let scale = (18.0 / width as f32).sqrt();
                 own[..width - 1].iter_mut().for_each(|weight| *weight *= scale);
             }
         }

@@ -55,7 +55,7 @@ impl Batch {
 #[inline(always)]
 fn activate<S: Simd>(simd: S, unit: Unit, values: &mut [f32], slopes: &mut [f32], weight: f32, outputs: &mut [f32]) {
     vector_loop!(simd, outputs.len(), |lanes| {
-        let (value, slope) = unit.at(simd, lanes.load(values));
+        let ([value], [slope]) = unit.at(simd, [lanes.load(values)]);
         value.store_at(lanes, values);
         slope.store_at(lanes, slopes);
         value.mul_add(Vector::splat(simd, weight), lanes.load(outputs)).store_at(lanes, outputs);

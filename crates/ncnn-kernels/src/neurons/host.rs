@@ -4,7 +4,7 @@ use burn::Tensor;
 
 use super::{Layer, Loss, NeuronKernels, Unit};
 use crate::cpu::{Host, Lent};
-use crate::to_tensor;
+use crate::{to_tensor, to_vec};
 
 fn with_layer<B: Host>(
     unit: Unit,
@@ -43,6 +43,12 @@ impl<B: Host> NeuronKernels for B {
         with_layer(unit, &weights, &features, [weights.dims()[0], 3], |layer| {
             layer.moments(&Lent::new(&first), &Lent::new(&second))
         })
+    }
+
+    fn neuron_advance(unit: Unit, weights: Tensor<B, 2>, features: Tensor<B, 2>, [targets, fitted]: [Tensor<B, 2>; 2], step: [f32; 2]) -> (Tensor<B, 2>, Tensor<B, 2>) {
+        let (shape, mut fitted) = (fitted.dims(), to_vec(fitted));
+        let moments = with_layer(unit, &weights, &features, [weights.dims()[0], 3], |layer| layer.advance(&Lent::new(&targets), &mut fitted, step));
+        (to_tensor(fitted, shape, &features.device()), moments)
     }
 
     fn neuron_gradient(

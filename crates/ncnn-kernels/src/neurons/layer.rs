@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::tile::{DEPTH, Tile, accumulate, load, mask, store};
+use super::tile::{DEPTH, Strip, Tile, accumulate, load, mask, store};
 use super::{Loss, Unit};
 use crate::dispatch;
 use crate::simd::{Simd, Vector};
@@ -42,26 +42,6 @@ impl<'a> Layer<'a> {
 
     fn neurons(&self) -> usize {
         self.weights.len() / self.width
-    }
-
-    /// Writes every neuron's values and derivatives, as `[neurons, rows]`. It uses one thread.
-    pub fn evaluate(&self, values: &mut [f32], slopes: &mut [f32]) {
-        let count = self.rows();
-        dispatch!(|simd| {
-            let mut tile = Tile::new(simd, self.width);
-            for rows in tile.cover(0..count) {
-                tile.fill(self.features, count, &rows);
-                tile.for_each_neuron(
-                    self.unit,
-                    self.weights,
-                    #[inline(always)]
-                    |neuron, value, slope| {
-                        store(value, &mut values[neuron * count..][rows.clone()]);
-                        store(slope, &mut slopes[neuron * count..][rows.clone()]);
-                    },
-                );
-            }
-        });
     }
 
     /// Adds the neurons, each times its weight in `mix`, to each row's entry of `sums`.
@@ -110,25 +90,49 @@ impl<'a> Layer<'a> {
                     tile.fill(self.features, count, &rows);
                     let first = load(simd, &first[rows.clone()]);
                     let second = load(simd, &second[rows.clone()]);
-                    let present = mask(simd, rows.len());
-                    tile.for_each_neuron(
-                        self.unit,
-                        self.weights,
-                        #[inline(always)]
-                        |neuron, mut value, _| {
-                            for depth in 0..DEPTH {
-                                value[depth] = value[depth] * present[depth];
-                            }
-                            let [with_itself, with_first, with_second] = &mut sums[neuron];
-                            accumulate(with_itself, &value, &value);
-                            accumulate(with_first, &value, &first);
-                            accumulate(with_second, &value, &second);
-                        },
-                    );
+                    add_moments(&tile, self.unit, self.weights, [&first, &second], &mask(simd, rows.len()), &mut sums);
                 }
                 lane_sums(sums.as_flattened())
             })
         })
+    }
+
+    /// Lets the first neuron `g` join a network, `fitted = keep * fitted + weight * g`, and in the same
+    /// pass takes the others' [`moments`](Self::moments) with the new residual and the new `fitted`.
+    /// In the first neuron's place come the means of `residual²`, `residual * fitted` and `fitted²`.
+    pub fn advance(&self, targets: &[f32], fitted: &mut [f32], [keep, weight]: [f32; 2]) -> Vec<f32> {
+        let (count, (joining, candidates)) = (self.rows(), self.weights.split_at(self.width));
+        assert_eq!((targets.len(), fitted.len()), (count, count));
+        let pieces = fitted.par_chunks_mut(PIECE).enumerate().map(|(piece, fitted)| {
+            dispatch!(|simd| {
+                let (start, mut tile) = (piece * PIECE, Tile::new(simd, self.width));
+                let mut sums = vec![[Vector::splat(simd, 0.0); 3]; self.neurons()];
+                for rows in tile.cover(start..start + fitted.len()) {
+                    tile.fill(self.features, count, &rows);
+                    let fitted = &mut fitted[rows.start - start..rows.end - start];
+                    let (mut new, mut residual) = (load(simd, fitted), load(simd, &targets[rows.clone()]));
+                    let present = mask(simd, rows.len());
+                    tile.for_each_neuron(
+                        self.unit,
+                        joining,
+                        #[inline(always)]
+                        |_, value, _| {
+                            for depth in 0..DEPTH {
+                                new[depth] = (new[depth] * keep + value[depth] * weight).and(present[depth]);
+                                residual[depth] = residual[depth] - new[depth];
+                            }
+                        },
+                    );
+                    store(new, fitted);
+                    accumulate(&mut sums[0][0], &residual, &residual);
+                    accumulate(&mut sums[0][1], &residual, &new);
+                    accumulate(&mut sums[0][2], &new, &new);
+                    add_moments(&tile, self.unit, candidates, [&residual, &new], &present, &mut sums[1..]);
+                }
+                lane_sums(sums.as_flattened())
+            })
+        });
+        self.mean(pieces.collect())
     }
 
     /// The gradient, in the weights of the layer's only neuron `g`, of the mean `loss` of
@@ -170,10 +174,11 @@ impl<'a> Layer<'a> {
     fn mean_of_pieces(&self, sums: impl Fn(Range<usize>) -> Vec<f32> + Sync) -> Vec<f32> {
         let count = self.rows();
         let piece = |index: usize| sums(index * PIECE..count.min((index + 1) * PIECE));
-        let pieces: Vec<_> = match count.div_ceil(PIECE) {
-            0 | 1 => vec![piece(0)],
-            many => (0..many).into_par_iter().map(piece).collect(),
-        };
+        self.mean((0..count.div_ceil(PIECE).max(1)).into_par_iter().map(piece).collect())
+    }
+
+    fn mean(&self, pieces: Vec<Vec<f32>>) -> Vec<f32> {
+        let count = self.rows();
         let total = |index: usize| pieces.iter().map(|sums| f64::from(sums[index])).sum::<f64>();
         (0..pieces[0].len()).map(|index| (total(index) / count as f64) as f32).collect()
     }
@@ -186,4 +191,22 @@ fn lane_sums<S: Simd>(vectors: &[Vector<S>]) -> Vec<f32> {
         sums.push(vector.sum());
     }
     sums
+}
+
+#[inline(always)]
+fn add_moments<S: Simd>(tile: &Tile<S>, unit: Unit, weights: &[f32], with: [&Strip<S>; 2], present: &Strip<S>, sums: &mut [[Vector<S>; 3]]) {
+    tile.for_each_neuron(
+        unit,
+        weights,
+        #[inline(always)]
+        |neuron, mut value, _| {
+            for depth in 0..DEPTH {
+                value[depth] = value[depth].and(present[depth]);
+            }
+            let [with_itself, with_first, with_second] = &mut sums[neuron];
+            accumulate(with_itself, &value, &value);
+            accumulate(with_first, &value, with[0]);
+            accumulate(with_second, &value, with[1]);
+        },
+    );
 }

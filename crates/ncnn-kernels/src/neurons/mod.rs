@@ -32,26 +32,29 @@ pub enum Unit {
 }
 
 impl Unit {
-    /// The value and the derivative. The compiler drops the derivative where it is not used.
+    /// The values and the derivatives. The compiler drops the derivatives where they are not used.
     #[inline(always)]
-    fn at<S: Simd>(self, simd: S, z: Vector<S>) -> (Vector<S>, Vector<S>) {
+    fn at<S: Simd, const N: usize>(self, simd: S, sums: [Vector<S>; N]) -> ([Vector<S>; N], [Vector<S>; N]) {
         let one = Vector::splat(simd, 1.0);
-        match self {
-            Self::Identity => (z, one),
-            Self::Sigmoid => {
-                let value = z.sigmoid();
-                (value, value * (one - value))
-            }
-            Self::Exp => {
-                let value = z.exp();
-                (value, value)
-            }
-            Self::Silu => {
-                let gate = z.sigmoid();
-                let value = z * gate;
-                (value, value.mul_add(one - gate, gate))
+        let (mut values, mut slopes) = (sums, [one; N]);
+        if self == Self::Identity {
+            return (values, slopes);
+        }
+        if self != Self::Exp {
+            for value in &mut values {
+                *value = -*value;
             }
         }
+        values = Vector::exp_each(values);
+        for ((value, slope), sum) in values.iter_mut().zip(&mut slopes).zip(sums) {
+            let gate = one / (*value + one);
+            (*value, *slope) = match self {
+                Self::Sigmoid => (gate, gate * (one - gate)),
+                Self::Silu => (sum * gate, (sum * gate).mul_add(one - gate, gate)),
+                _ => (*value, *value),
+            };
+        }
+        (values, slopes)
     }
 }
 

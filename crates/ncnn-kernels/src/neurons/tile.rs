@@ -49,10 +49,10 @@ pub fn store<S: Simd>(strip: Strip<S>, values: &mut [f32]) {
     }
 }
 
-/// One for each of a tile's `rows`, and zero for its padding.
+/// All bits set for each of a tile's `rows`, and zero for its padding.
 #[inline(always)]
 pub fn mask<S: Simd>(simd: S, rows: usize) -> Strip<S> {
-    load(simd, &[1.0; WIDEST][..rows])
+    load(simd, &const { [f32::from_bits(u32::MAX); WIDEST] }[..rows])
 }
 
 /// Adds the products of two strips to `sum`, lane by lane.
@@ -87,7 +87,23 @@ impl<S: Simd> Tile<S> {
     #[inline(always)]
     pub fn fill(&mut self, features: &[f32], count: usize, rows: &Range<usize>) {
         for (index, strip) in self.features.iter_mut().enumerate() {
-            *strip = load(self.simd, &features[index * count..][rows.clone()]);
+            let values = &features[index * count..][rows.clone()];
+            if values.len() == DEPTH * Vector::<S>::LANES {
+                // A whole strip at once would go by way of the stack.
+                for (vector, values) in strip.iter_mut().zip(values.chunks_exact(Vector::<S>::LANES)) {
+                    *vector = Vector::load(self.simd, values);
+                }
+            } else {
+                *strip = load(self.simd, values);
+            }
+            // The processor follows a few streams by itself, but not one for each feature.
+            #[cfg(target_arch = "x86_64")]
+            for line in (0..DEPTH * Vector::<S>::LANES).step_by(16) {
+                use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+                let next = values.as_ptr_range().end.wrapping_add(line + 15);
+                // SAFETY: a prefetch reads nothing, at any address.
+                unsafe { _mm_prefetch(next.cast(), _MM_HINT_T0) };
+            }
         }
     }
 
@@ -137,19 +153,10 @@ impl<S: Simd> Tile<S> {
     fn apply(&self, unit: Unit, sums: Strip<S>) -> (Strip<S>, Strip<S>) {
         // Matching outside the loop leaves four independent chains for the processor to overlap.
         match unit {
-            Unit::Identity => self.apply_fixed(Unit::Identity, sums),
-            Unit::Sigmoid => self.apply_fixed(Unit::Sigmoid, sums),
-            Unit::Exp => self.apply_fixed(Unit::Exp, sums),
-            Unit::Silu => self.apply_fixed(Unit::Silu, sums),
+            Unit::Identity => Unit::Identity.at(self.simd, sums),
+            Unit::Sigmoid => Unit::Sigmoid.at(self.simd, sums),
+            Unit::Exp => Unit::Exp.at(self.simd, sums),
+            Unit::Silu => Unit::Silu.at(self.simd, sums),
         }
-    }
-
-    #[inline(always)]
-    fn apply_fixed(&self, unit: Unit, sums: Strip<S>) -> (Strip<S>, Strip<S>) {
-        let (mut values, mut slopes) = (sums, sums);
-        for depth in 0..DEPTH {
-            (values[depth], slopes[depth]) = unit.at(self.simd, sums[depth]);
-        }
-        (values, slopes)
     }
 }

@@ -144,7 +144,8 @@ fn operations<B: Kernels>(device: &B::Device) -> Results {
             B::neuron_moments(unit, matrix(7, 4), matrix(4, 99), [matrix(1, 99), matrix(1, 99)]),
             B::neuron_gradient(unit, matrix(1, 4), matrix(4, 99), matrix(1, 99), 0.7, Loss::Squared),
         ];
-        tensors.into_iter().zip(["mix", "moments", "gradient"]).for_each(|(tensor, name)| keep(&format!("neuron_{name}, {unit:?}"), ROUNDED, vec![tensor]));
+        let (fitted, moments) = B::neuron_advance(unit, matrix(7, 4), matrix(4, 99), [matrix(1, 99), matrix(1, 99)], [0.8, 0.3]);
+        tensors.into_iter().chain([fitted, moments]).zip(["mix", "moments", "gradient", "advance", "advance's moments"]).for_each(|(tensor, name)| keep(&format!("neuron_{name}, {unit:?}"), ROUNDED, vec![tensor]));
     }
     results
 }

@@ -91,3 +91,5 @@ impl Unrolled {
         Ok((Weights::Unrolled(stages), curve))
     }
 }
+
+fn knob(name: &str, default: f32) -> f32 { std::env::var(format!("K_{name}")).map_or(default, |v| v.parse().unwrap()) }

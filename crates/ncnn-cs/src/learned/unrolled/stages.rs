@@ -59,7 +59,7 @@ impl<B: Kernels> Stages<B> {
         }
         // The sample covariance fits its own images too well, unless they far outnumber the readings.
         let share = 0.75 * (1.0 - 4.0 * fit.noise.len() as f32 / fit.statistics.count as f32).max(0.0);
-        let feedback = fit.other_gain(share, 0.3, 4.0)? * MAGNIFICATION;
+        let feedback = fit.other_gain(share, super::knob("RIDGE", 0.3), super::knob("DIS", 4.0).into())? * MAGNIFICATION;
         let width = lesson.sensing.shape().width;
         Ok(Self { linear: fit.estimator.clone(), width, rows: fit.rows.clone(), feedback, weights })
     }
@@ -72,7 +72,7 @@ impl<B: Kernels> Stages<B> {
     fn layers(&self, stage: usize) -> [Convolution; 2] {
         let (width, levels) = (self.width, self.linear.range.map(|level| level * self.scale()));
         [
-            Convolution { width, dilation: DILATIONS[stage % DILATIONS.len()], bounds: [0.0, f32::INFINITY] },
+            Convolution { width, dilation: [[1, 2, 1, 3], [1,1,1,1], [1,2,4,2], [2,1,2,1], [1,3,6,2]][super::knob("DIL", 0.0) as usize][stage % 4], bounds: [0.0, f32::INFINITY] },
             Convolution { width, dilation: 1, bounds: levels },
         ]
     }
