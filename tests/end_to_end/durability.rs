@@ -8,7 +8,10 @@ use super::{Place, SWEEP, TRAINING, signal, wait_until};
 
 #[test]
 fn fifty_kills_leave_the_metrics_of_a_clean_run() {
-    let place = Place::with(&[("x.toml", &SWEEP.replace("repeats = 2", "repeats = 20")), ("y.toml", TRAINING)]);
+    let place = Place::with(&[
+        ("x.toml", &SWEEP.replace("repeats = 2", "repeats = 20")),
+        ("y.toml", TRAINING),
+    ]);
     let start = Instant::now();
     place.succeeds("run x.toml y.toml --out clean");
     let (whole, mut rng) = (start.elapsed(), rand_pcg::Pcg64::seed_from_u64(0));
@@ -23,7 +26,10 @@ fn fifty_kills_leave_the_metrics_of_a_clean_run() {
     for out in 0..=out {
         place.succeeds(&format!("run x.toml y.toml --out killed{out}"));
         for name in ["x", "y"] {
-            assert_eq!(place.results(&format!("killed{out}/{name}")), place.results(&format!("clean/{name}")));
+            assert_eq!(
+                place.results(&format!("killed{out}/{name}")),
+                place.results(&format!("clean/{name}"))
+            );
         }
     }
 }
@@ -43,7 +49,8 @@ fn a_signal_saves_training_and_a_second_runner_is_refused_meanwhile() {
         assert!(place.succeeds(&args).contains("resuming from step"));
         assert!(place.job_files(name, "checkpoint.safetensors").is_empty());
     }
-    let [first, second] = ["INT", "TERM"].map(|out| std::fs::read(&place.job_files(out, "model.safetensors")[0]).unwrap());
+    let [first, second] = ["INT", "TERM"]
+        .map(|out| std::fs::read(&place.job_files(out, "model.safetensors")[0]).unwrap());
     assert!(first == second);
 }
 
@@ -52,7 +59,13 @@ fn a_damaged_record_is_run_again_and_a_newer_one_is_refused() {
     let place = Place::with(&[("x.toml", SWEEP)]);
     place.succeeds("run x.toml");
     let (clean, records) = (place.results("results/x"), place.job_files("results", "record.json"));
-    let edit = |at: usize, old, new| std::fs::write(&records[at], std::fs::read_to_string(&records[at]).unwrap().replace(old, new)).unwrap();
+    let edit = |at: usize, old, new| {
+        std::fs::write(
+            &records[at],
+            std::fs::read_to_string(&records[at]).unwrap().replace(old, new),
+        )
+        .unwrap()
+    };
     std::fs::write(&records[0], "").unwrap();
     edit(1, "\"test_rmse\",", "\"test_rmse\",1");
     std::fs::write(records[2].with_file_name("outputs.json"), "{").unwrap();

@@ -81,12 +81,19 @@ impl Place {
     fn command(&self, args: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ncnn"));
         command.args(args.split(' ').map(|arg| arg.replace('~', " "))).current_dir(self.0.path());
-        command.envs([("NCNN_OFFLINE", "1"), ("NCNN_DATA", "")]).envs([("HOME", self.0.path()), ("XDG_CACHE_HOME", self.0.path())]);
+        command
+            .envs([("NCNN_OFFLINE", "1"), ("NCNN_DATA", "")])
+            .envs([("HOME", self.0.path()), ("XDG_CACHE_HOME", self.0.path())]);
         command
     }
 
     fn start(&self, args: &str) -> Child {
-        self.command(args).env("NCNN_CHECKPOINT_SECONDS", "0.02").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+        self.command(args)
+            .env("NCNN_CHECKPOINT_SECONDS", "0.02")
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
     }
 
     /// All that a command prints.
@@ -98,7 +105,10 @@ impl Place {
     #[track_caller]
     fn fails(&self, args: &str, expected: &[&str]) {
         let text = printed(self.command(args).output().unwrap(), 1);
-        assert!(expected.iter().all(|part| text.contains(part)) && !text.contains("panicked"), "{text}");
+        assert!(
+            expected.iter().all(|part| text.contains(part)) && !text.contains("panicked"),
+            "{text}"
+        );
     }
 
     fn rows(&self, name: &str) -> Vec<Row> {
@@ -108,14 +118,19 @@ impl Place {
     /// An experiment's results, without their times.
     fn results(&self, folder: &str) -> Vec<Row> {
         let mut rows = self.rows(&format!("{folder}/results.csv"));
-        rows.iter_mut().for_each(|row| row.retain(|key, _| !key.ends_with("seconds") && key != "ms_per_image"));
+        rows.iter_mut().for_each(|row| {
+            row.retain(|key, _| !key.ends_with("seconds") && key != "ms_per_image")
+        });
         rows
     }
 
     /// The files of this name in the jobs' folders.
     fn job_files(&self, out: &str, name: &str) -> Vec<PathBuf> {
         let folders = self.path(out).join("jobs").read_dir().into_iter().flatten();
-        let mut files: Vec<_> = folders.map(|folder| folder.unwrap().path().join(name)).filter(|path| path.exists()).collect();
+        let mut files: Vec<_> = folders
+            .map(|folder| folder.unwrap().path().join(name))
+            .filter(|path| path.exists())
+            .collect();
         files.sort();
         files
     }

@@ -19,8 +19,10 @@ fn write_csv(place: &Place, name: &str, values: impl IntoIterator<Item = f32>, c
 
 /// The PSNR of the first 30 phantoms, as they were recovered.
 fn psnr(place: &Place, name: &str) -> f64 {
-    let options = ImageOptions { crop: None, resize: Some(Size { height: 10, width: 14 }), limit: Some(30) };
-    let images = ImageSource::Phantoms.load(&DataFolder::new(None, place.path("")), &options).unwrap();
+    let options =
+        ImageOptions { crop: None, resize: Some(Size { height: 10, width: 14 }), limit: Some(30) };
+    let images =
+        ImageSource::Phantoms.load(&DataFolder::new(None, place.path("")), &options).unwrap();
     let mut truth = vec![0.0; 30 * 140];
     truth.chunks_mut(140).enumerate().for_each(|(index, out)| images.write_f32(index, out));
     ncnn_cs::mean_psnr(&truth, &matrix(place, name), 140)
@@ -33,10 +35,15 @@ fn a_users_own_matrix_goes_through_all_three_commands() {
     let train = format!("cs train {IMAGES} 400 --matrix a.csv --set steps=40 -o model");
     place.fails(&train, &["--noise-std"]);
     let text = place.succeeds(&format!("{train} --noise-std 0.02"));
-    assert!(["signal-to-noise", "linear", "unrolled"].iter().all(|part| text.contains(part)) && place.path("model.png").exists());
+    assert!(
+        ["signal-to-noise", "linear", "unrolled"].iter().all(|part| text.contains(part))
+            && place.path("model.png").exists()
+    );
     place.succeeds(&format!("cs measure {IMAGES} 30 --model model -o x.npy"));
     place.succeeds("cs recover x.npy --model model -o learned.npy");
-    place.succeeds("cs recover x.npy --matrix a.csv --shape 10x14 --method tv --set bounds=[0,1] -o tv.csv");
+    place.succeeds(
+        "cs recover x.npy --matrix a.csv --shape 10x14 --method tv --set bounds=[0,1] -o tv.csv",
+    );
     let (learned, tv) = (psnr(&place, "learned.npy"), psnr(&place, "tv.csv"));
     assert!(learned > 28.0 && tv > 22.0, "{learned} and {tv}");
     for _ in 0..2 {
@@ -46,7 +53,8 @@ fn a_users_own_matrix_goes_through_all_three_commands() {
     place.succeeds("cs measure pictures --model model -o again.csv");
 
     let x = matrix(&place, "x.npy");
-    let wrong: [&dyn Fn(usize) -> f32; 3] = [&|at| 10.0 * x[at], &|at| x[at] + 30.0, &|at| x[at / 60 * 60 + at * 7 % 60]];
+    let wrong: [&dyn Fn(usize) -> f32; 3] =
+        [&|at| 10.0 * x[at], &|at| x[at] + 30.0, &|at| x[at / 60 * 60 + at * 7 % 60]];
     for change in wrong {
         write_csv(&place, "wrong.csv", (0..x.len()).map(change), 60);
         place.fails("cs recover wrong.csv --model model -o out.npy", &["wrong.csv", "--force"]);
@@ -61,23 +69,33 @@ fn a_users_own_matrix_goes_through_all_three_commands() {
     place.fails("cs recover x.npy --model model -o x.npy", &["also an input"]);
     place.fails("cs recover x.npy --model model -o .", &["holds other files"]);
     place.fails("cs recover x.npy --model x.npy -o out.npy", &["x.npy", "another kind"]);
-    place.fails("cs recover x.npy --matrix a.csv --shape 10x10 --method art -o out.npy", &["a.csv", "100 pixels"]);
+    place.fails(
+        "cs recover x.npy --matrix a.csv --shape 10x10 --method art -o out.npy",
+        &["a.csv", "100 pixels"],
+    );
 }
 
 #[test]
 fn a_problem_too_large_for_memory_is_refused_with_its_size() {
-    Place::with(&[]).fails("cs train phantoms --resize 4000 --measurements 60000 -o model", &["GB of memory"]);
+    Place::with(&[])
+        .fails("cs train phantoms --resize 4000 --measurements 60000 -o model", &["GB of memory"]);
 }
 
 #[test]
 fn interrupted_training_resumes_to_the_same_model() {
     let place = Place::with(&[]);
-    let train = |name| format!("cs train {IMAGES} 300 --measurements 30 --set steps=1000 --set stages=2 --set batch_size=8 -o {name}");
+    let train = |name| {
+        format!(
+            "cs train {IMAGES} 300 --measurements 30 --set steps=1000 --set stages=2 --set batch_size=8 -o {name}"
+        )
+    };
     let mut child = place.start(&train("broken"));
     wait_until(|| place.path("broken.checkpoint").exists());
     signal(&child, "TERM");
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(place.succeeds(&train("broken")).contains("resuming"));
     place.succeeds(&train("whole"));
-    assert!(std::fs::read(place.path("broken")).unwrap() == std::fs::read(place.path("whole")).unwrap());
+    assert!(
+        std::fs::read(place.path("broken")).unwrap() == std::fs::read(place.path("whole")).unwrap()
+    );
 }

@@ -20,13 +20,19 @@ fn drain() {
 #[ignore = "needs scripts/with-slurm"]
 fn results_equal_the_local_executors() {
     drain();
-    let place = Place::with(&[("x.toml", &SWEEP.replace("repeats = 2", "repeats = 200")), ("y.toml", TRAINING)]);
+    let place = Place::with(&[
+        ("x.toml", &SWEEP.replace("repeats = 2", "repeats = 200")),
+        ("y.toml", TRAINING),
+    ]);
     place.succeeds("run x.toml y.toml --out local");
     let text = place.succeeds("run x.toml y.toml --executor slurm --time 5 --memory 500M --partition main --out <b>;~$(x)~100%a");
     // The cluster allows arrays of 4.
     assert!(text.contains("600 jobs as the 4 tasks"), "{text}");
     for name in ["x", "y"] {
-        assert_eq!(place.results(&format!("<b>; $(x) 100%a/{name}")), place.results(&format!("local/{name}")));
+        assert_eq!(
+            place.results(&format!("<b>; $(x) 100%a/{name}")),
+            place.results(&format!("local/{name}"))
+        );
     }
     place.fails("run x.toml --executor slurm --partition none", &["sbatch", "partition"]);
 }
@@ -41,7 +47,11 @@ fn detached_jobs_are_submitted_once_and_later_edits_do_not_reach_them() {
     place.fails("run x.toml", &["queued on Slurm"]);
     place.write("x.toml", "ruined");
     slurm(&["scontrol", "update", "PartitionName=main", "State=UP"]);
-    assert!(first.contains("submitted") && !second.contains("submitted") && second.contains("6 jobs are on the cluster"));
+    assert!(
+        first.contains("submitted")
+            && !second.contains("submitted")
+            && second.contains("6 jobs are on the cluster")
+    );
     drain();
     place.write("x.toml", SWEEP);
     assert!(!place.succeeds("run x.toml --executor slurm --detach").contains("submitted"));
@@ -56,7 +66,12 @@ fn preempted_or_timed_out_jobs_resume_and_ctrl_c_cancels() {
     let args = "run y.toml --only method=ncnn --executor slurm";
     let running = || {
         wait_until(|| !slurm(&["squeue", "--noheader", "--states=RUNNING"]).is_empty());
-        let saved = || place.job_files("results", "checkpoint.safetensors").first().and_then(|path| path.metadata().ok()?.modified().ok());
+        let saved = || {
+            place
+                .job_files("results", "checkpoint.safetensors")
+                .first()
+                .and_then(|path| path.metadata().ok()?.modified().ok())
+        };
         let before = saved();
         wait_until(|| saved() > before);
         slurm(&["squeue", "--noheader", "--states=RUNNING", "--format=%i"]).trim().to_owned()

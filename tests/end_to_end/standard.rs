@@ -6,7 +6,10 @@ use super::{Place, number, printed, workspace};
 fn with_no_data_the_generated_sets_run_and_the_rest_are_listed() {
     let place = Place::with(&[]);
     let text = place.succeeds("reproduce all --quick");
-    assert!(text.contains("mnist is not available") && text.contains("img_align_celeba.zip"), "{text}");
+    assert!(
+        text.contains("mnist is not available") && text.contains("img_align_celeba.zip"),
+        "{text}"
+    );
     assert_eq!(place.results("results/generated-sensing@quick").len(), 6);
     let verdicts = place.rows("results/scorecard.csv");
     assert!(verdicts.len() > 160 && verdicts.iter().all(|row| row["verdict"] != "reproduced"));
@@ -24,13 +27,32 @@ fn the_convergence_theorem_holds_from_zero_and_is_refuted_below() {
 
 #[test]
 fn real_data_gives_the_papers_figures() {
-    let Some(data) = std::env::var_os("NCNN_DATA").filter(|folder| !folder.is_empty()) else { return };
+    let Some(data) = std::env::var_os("NCNN_DATA").filter(|folder| !folder.is_empty()) else {
+        return;
+    };
     let place = Place::with(&[]);
-    for args in ["reproduce mnist --only method=art --only method=lasso", "reproduce convex-sigmoid --only dataset=abalone"] {
-        printed(place.command(args).arg("--strict").env("NCNN_DATA", workspace().join(&data)).output().unwrap(), 0);
+    for args in [
+        "reproduce mnist --only method=art --only method=lasso",
+        "reproduce convex-sigmoid --only dataset=abalone",
+    ] {
+        printed(
+            place
+                .command(args)
+                .arg("--strict")
+                .env("NCNN_DATA", workspace().join(&data))
+                .output()
+                .unwrap(),
+            0,
+        );
     }
     let rows = place.results("results/mnist");
-    assert!((number(&rows[0], "rre") - 0.7021).abs() < 0.02 && (number(&rows[1], "rre") - 0.2808).abs() < 0.04);
-    let cells = place.rows("results/scorecard.csv").into_iter().filter(|row| row["item"].contains("abalone"));
+    assert!(
+        (number(&rows[0], "rre") - 0.7021).abs() < 0.02
+            && (number(&rows[1], "rre") - 0.2808).abs() < 0.04
+    );
+    let cells = place
+        .rows("results/scorecard.csv")
+        .into_iter()
+        .filter(|row| row["item"].contains("abalone"));
     assert_eq!(cells.filter(|row| row["verdict"] == "reproduced").count(), 8);
 }

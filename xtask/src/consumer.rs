@@ -7,7 +7,8 @@ use std::process::Command;
 
 use crate::{Outcome, cargo, root, run, target};
 
-const FLEX: &str = "burn-flex = \"0.21\"\nburn = { version = \"0.21\", default-features = false }\n";
+const FLEX: &str =
+    "burn-flex = \"0.21\"\nburn = { version = \"0.21\", default-features = false }\n";
 const RANDOM: &str = "rand = \"0.10\"\nrand_pcg = \"0.10\"\n";
 const HEAVY: [&str; 5] = ["polars", "plotters", "ureq", "cudarc", "wgpu"];
 
@@ -29,7 +30,8 @@ fn example(name: &str) -> Outcome<String> {
     let page = source.lines().filter_map(|line| line.strip_prefix("//!")).map(str::trim_start);
     let code = page.skip_while(|line| *line != "```").skip(1).take_while(|line| *line != "```");
     let lines: Vec<_> = code.map(|line| line.strip_prefix("# ").unwrap_or(line)).collect();
-    let ending = if lines.last().is_some_and(|line| line.starts_with("Ok::<")) { ".unwrap()" } else { "" };
+    let ending =
+        if lines.last().is_some_and(|line| line.starts_with("Ok::<")) { ".unwrap()" } else { "" };
     Ok(format!("fn main() {{\n(|| {{\n{}\n}})(){ending}\n}}\n", lines.join("\n")))
 }
 
@@ -57,9 +59,15 @@ pub(crate) fn check() -> Outcome {
         fs::write(project.join("src/main.rs"), example(name)?)?;
         fs::copy(root().join("Cargo.lock"), project.join("Cargo.lock"))?;
         run(cargo_in(&project).args(["run", "--release", "--quiet"]))?;
-        let tree = cargo_in(&project).args(["tree", "--prefix=none", "--edges=normal,build"]).output()?.stdout;
+        let tree = cargo_in(&project)
+            .args(["tree", "--prefix=none", "--edges=normal,build"])
+            .output()?
+            .stdout;
         let tree = String::from_utf8(tree)?;
-        if let Some(found) = unwanted.iter().find(|name| tree.lines().any(|line| line.split(' ').next() == Some(name))) {
+        if let Some(found) = unwanted
+            .iter()
+            .find(|name| tree.lines().any(|line| line.split(' ').next() == Some(name)))
+        {
             return Err(format!("a user of {name}{options} builds {found}").into());
         }
         println!("{name}{options}: its example runs, without {}", unwanted.join(", "));
@@ -71,14 +79,23 @@ pub(crate) fn check() -> Outcome {
 
 /// Packages the workspace, and gives the arguments that install the binary from those packages alone.
 fn unpack(scratch: &Path) -> Outcome<Vec<String>> {
-    run(cargo_in(root()).args(["package", "--workspace", "--exclude=xtask", "--no-verify", "--quiet"]))?;
+    run(cargo_in(root()).args([
+        "package",
+        "--workspace",
+        "--exclude=xtask",
+        "--no-verify",
+        "--quiet",
+    ]))?;
     let folder = |name: &str| scratch.join(format!("{name}-{}", env!("CARGO_PKG_VERSION")));
     let mut args = vec!["--path".to_owned(), folder("ncnn-runner").display().to_string()];
     for entry in fs::read_dir(root().join("crates"))? {
         let name = entry?.file_name().to_string_lossy().into_owned();
         let archive = target().join(format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION")));
         run(Command::new("tar").arg("-xzf").arg(archive).arg("-C").arg(scratch))?;
-        args.extend((name != "ncnn-runner").then(|| format!("--config=patch.crates-io.{name}.path={:?}", folder(&name))));
+        args.extend(
+            (name != "ncnn-runner")
+                .then(|| format!("--config=patch.crates-io.{name}.path={:?}", folder(&name))),
+        );
     }
     Ok(args)
 }
@@ -86,8 +103,13 @@ fn unpack(scratch: &Path) -> Outcome<Vec<String>> {
 fn installed(scratch: &Path, origin: &str, args: &[&str]) -> Outcome {
     let home = scratch.join(origin);
     run(cargo_in(scratch).args(["install", "--quiet", "--root"]).arg(&home).args(args))?;
-    for args in [&["reproduce", "all", "--quick"][..], &["init"], &["run", "experiment.toml", "--quick"]] {
-        run(Command::new(home.join("bin/ncnn")).args(args).current_dir(&home).env("NCNN_OFFLINE", "1"))?;
+    for args in
+        [&["reproduce", "all", "--quick"][..], &["init"], &["run", "experiment.toml", "--quick"]]
+    {
+        run(Command::new(home.join("bin/ncnn"))
+            .args(args)
+            .current_dir(&home)
+            .env("NCNN_OFFLINE", "1"))?;
     }
     println!("ncnn, installed from {origin}, runs");
     Ok(())

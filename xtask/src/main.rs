@@ -40,8 +40,14 @@ fn option<'a>(args: &'a [String], name: &str) -> Option<&'a str> {
 /// `cargo VERB` on the binary, with the feature of the backend.
 fn on_binary(verb: &str, backend: Option<&str>) -> Command {
     let mut command = cargo();
-    command.args([verb, "--release", "--package", "ncnn-runner", "--bin", "ncnn", "--manifest-path"]).arg(root().join("Cargo.toml"));
-    command.args(backend.filter(|name| ["ndarray", "cuda", "wgpu"].contains(name)).map(|name| format!("--features={name}")));
+    command
+        .args([verb, "--release", "--package", "ncnn-runner", "--bin", "ncnn", "--manifest-path"])
+        .arg(root().join("Cargo.toml"));
+    command.args(
+        backend
+            .filter(|name| ["ndarray", "cuda", "wgpu"].contains(name))
+            .map(|name| format!("--features={name}")),
+    );
     command
 }
 
@@ -78,8 +84,14 @@ fn gpu_check(args: &[String]) -> Outcome {
     }
     run(build.args(["--", "-C", "strip=symbols"]))?;
     let binary = target().join(format!("ncnn-{backend}"));
-    std::fs::copy(target().join("release/ncnn").with_extension(std::env::consts::EXE_EXTENSION), &binary)?;
-    println!("Copy {} to the GPU's machine, and run there:\n  ./ncnn-{backend} gpu-check --backend {backend}", binary.display());
+    std::fs::copy(
+        target().join("release/ncnn").with_extension(std::env::consts::EXE_EXTENSION),
+        &binary,
+    )?;
+    println!(
+        "Copy {} to the GPU's machine, and run there:\n  ./ncnn-{backend} gpu-check --backend {backend}",
+        binary.display()
+    );
     Ok(())
 }
 
@@ -96,5 +108,7 @@ fn main() -> ExitCode {
         Some("check-consumer") => consumer::check(),
         Some(_) => become_(&mut ncnn(&args)),
     };
-    outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    outcome
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

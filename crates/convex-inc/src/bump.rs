@@ -43,15 +43,25 @@ impl Bump {
     /// Adds it, times `factor`, to each row's entry of `sums`.
     pub(crate) fn add_to(&self, sums: &mut [f32], features: &[f32], factor: f32) {
         let (columns, height) = (self.columns(features, sums.len()), factor * self.height);
-        vector_loop!(sums.len(), |lanes| self.shape(lanes, columns).mul_add(lanes.splat(height), lanes.load(sums)).store_at(lanes, sums));
+        vector_loop!(sums.len(), |lanes| self
+            .shape(lanes, columns)
+            .mul_add(lanes.splat(height), lanes.load(sums))
+            .store_at(lanes, sums));
     }
 
     pub(crate) fn to_values(self) -> impl Iterator<Item = f32> {
-        self.axes.into_iter().flat_map(|axis| [axis.feature as f32, axis.centre, axis.scale]).chain([self.height])
+        self.axes
+            .into_iter()
+            .flat_map(|axis| [axis.feature as f32, axis.centre, axis.scale])
+            .chain([self.height])
     }
 
     pub(crate) fn from_values(values: &[f32; Self::VALUES]) -> Self {
-        let axes = [0, 3, 6].map(|at| Axis { feature: values[at] as usize, centre: values[at + 1], scale: values[at + 2] });
+        let axes = [0, 3, 6].map(|at| Axis {
+            feature: values[at] as usize,
+            centre: values[at + 1],
+            scale: values[at + 2],
+        });
         Self { axes, height: values[9] }
     }
 }

@@ -65,11 +65,7 @@ pub(crate) fn require(
     expected: &'static str,
     got: f64,
 ) -> Result<(), Error> {
-    holds.then_some(()).ok_or(Error::Parameter {
-        name,
-        expected,
-        got,
-    })
+    holds.then_some(()).ok_or(Error::Parameter { name, expected, got })
 }
 
 pub(crate) fn require_some(name: &'static str, count: usize) -> Result<(), Error> {
@@ -77,9 +73,5 @@ pub(crate) fn require_some(name: &'static str, count: usize) -> Result<(), Error
 }
 
 pub(crate) fn require_count(what: &'static str, expected: usize, got: usize) -> Result<(), Error> {
-    (expected == got).then_some(()).ok_or(Error::Shape {
-        what,
-        expected,
-        got,
-    })
+    (expected == got).then_some(()).ok_or(Error::Shape { what, expected, got })
 }

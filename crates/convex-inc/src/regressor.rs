@@ -53,9 +53,11 @@ impl Network {
     /// The outputs for `[width, rows]` features.
     pub(crate) fn outputs(&self, features: &[f32]) -> Vec<f32> {
         let width = self.width();
-        let ((linear, weights), mut sums) = (self.weights.split_at(width), vec![0.0; features.len() / width]);
+        let ((linear, weights), mut sums) =
+            (self.weights.split_at(width), vec![0.0; features.len() / width]);
         Layer::new(Unit::Identity, linear, features, width).add_mix(&self.mix[..1], &mut sums);
-        Layer::new(self.activation.unit(), weights, features, width).add_mix(&self.mix[1..], &mut sums);
+        Layer::new(self.activation.unit(), weights, features, width)
+            .add_mix(&self.mix[1..], &mut sums);
         self.bumps.iter().for_each(|bump| bump.add_to(&mut sums, features, 1.0));
         sums
     }
@@ -85,15 +87,21 @@ impl Regressor {
         require_count("columns", self.columns(), rows.columns())?;
         let output = self.scaling.output;
         let predict = |(rows, out): (&[T], &mut [f64])| {
-            for (out, sum) in out.iter_mut().zip(self.network.outputs(&self.scaling.features(rows))) {
-                *out = (output.origin + output.scale * f64::from(sum)).max(output.limits[0]).min(output.limits[1]);
+            for (out, sum) in out.iter_mut().zip(self.network.outputs(&self.scaling.features(rows)))
+            {
+                *out = (output.origin + output.scale * f64::from(sum))
+                    .max(output.limits[0])
+                    .min(output.limits[1]);
             }
         };
         let mut predictions = vec![0.0; rows.count()];
         if rows.count() <= CHUNK {
             predict((rows.values(), &mut predictions));
         } else {
-            rows.values().par_chunks(CHUNK * self.columns()).zip(predictions.par_chunks_mut(CHUNK)).for_each(predict);
+            rows.values()
+                .par_chunks(CHUNK * self.columns())
+                .zip(predictions.par_chunks_mut(CHUNK))
+                .for_each(predict);
         }
         Ok(predictions)
     }

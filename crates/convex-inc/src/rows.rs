@@ -24,10 +24,9 @@ impl<'a, T: Value> Rows<'a, T> {
         let whole_rows = values.len().next_multiple_of(columns);
         require_count("values", whole_rows, values.len())?;
         match first_not_finite(values) {
-            Some(index) => Err(Error::Input {
-                row: index / columns + 1,
-                column: index % columns + 1,
-            }),
+            Some(index) => {
+                Err(Error::Input { row: index / columns + 1, column: index % columns + 1 })
+            }
             None => Ok(Self { values, columns }),
         }
     }

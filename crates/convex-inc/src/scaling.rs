@@ -24,11 +24,18 @@ impl Feature {
         for (out, row) in out.iter_mut().zip(rows.chunks_exact(columns)) {
             let value: f64 = row[self.column].into();
             // Values are finite, so plain comparisons do, and they are one instruction each.
-            let value = if value < low { low } else if value > high { high } else { value };
+            let value = if value < low {
+                low
+            } else if value > high {
+                high
+            } else {
+                value
+            };
             *out = ((value - self.origin) * self.scale) as f32;
         }
         if let Some([mean, gain]) = self.bend {
-            vector_loop!(out.len(), |lanes| ((lanes.load(out).asinh() - mean) * gain).store_at(lanes, out));
+            vector_loop!(out.len(), |lanes| ((lanes.load(out).asinh() - mean) * gain)
+                .store_at(lanes, out));
         }
     }
 }

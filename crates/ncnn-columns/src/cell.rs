@@ -48,7 +48,9 @@ impl<'a> Cell<'a> {
     /// Whether it is a number, with or without a unit, or a date.
     pub fn is_measure(self) -> bool {
         match self {
-            Self::Text(text) => number::read_with_unit(text).is_some() || date::read(text).is_some(),
+            Self::Text(text) => {
+                number::read_with_unit(text).is_some() || date::read(text).is_some()
+            }
             _ => !self.is_missing(),
         }
     }

@@ -45,7 +45,8 @@ pub(crate) fn read(text: &str) -> Option<Reading> {
         None => (text, 0.0),
     };
     let parse = |form: &str| Some(days(date, form)? + part_of_day);
-    let twins = |[day, month]: &[&str; 2]| Reading::of((DayFirst, parse(day)), (MonthFirst, parse(month)));
+    let twins =
+        |[day, month]: &[&str; 2]| Reading::of((DayFirst, parse(day)), (MonthFirst, parse(month)));
     let clear = || CLEAR.into_iter().find_map(parse).map(Reading::Sure);
     match date.as_bytes().get(1..3)? {
         [b'/', _] | [_, b'/'] => TWINS.iter().find_map(twins),
@@ -76,7 +77,14 @@ mod tests {
 
     #[test]
     fn each_spelling_has_its_day() {
-        for text in ["2024-01-31", "2024/1/31", "31.01.2024", "31 Jan 2024", "January 31, 2024", "31-Jan-24"] {
+        for text in [
+            "2024-01-31",
+            "2024/1/31",
+            "31.01.2024",
+            "31 Jan 2024",
+            "January 31, 2024",
+            "31-Jan-24",
+        ] {
             assert_eq!(read(text), Some(Reading::Sure(DAY)), "{text}");
         }
         for text in ["2024-01-31T18:00:00.000Z", "2024-01-31 18:00+01:00", "31 Jan 2024, 6:00 PM"] {
@@ -90,7 +98,8 @@ mod tests {
 
     #[test]
     fn near_misses_are_not_dates() {
-        for text in ["2023-02-29", "13/13/2024", "1.2.10", "10-12", "2024-01-31 25:00", "12:30:00"] {
+        for text in ["2023-02-29", "13/13/2024", "1.2.10", "10-12", "2024-01-31 25:00", "12:30:00"]
+        {
             assert_eq!(read(text), None, "{text}");
         }
     }

@@ -129,7 +129,8 @@ impl Format {
                 Err(Fault::Ambiguous { text: text(), kind: self.kind.clone() })
             }
             (Some(Reading::Either(first, second)), Some(convention)) => {
-                let is_first = matches!(convention, Convention::DecimalPoint | Convention::DayFirst);
+                let is_first =
+                    matches!(convention, Convention::DecimalPoint | Convention::DayFirst);
                 Ok(Some(if is_first { first } else { second }))
             }
         }

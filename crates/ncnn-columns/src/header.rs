@@ -18,8 +18,11 @@ impl Header {
             "" => Self::stand_in(index),
             name => name.to_owned(),
         };
-        let names: Vec<String> =
-            names.into_iter().enumerate().map(|(index, name)| named((index, name.as_ref()))).collect();
+        let names: Vec<String> = names
+            .into_iter()
+            .enumerate()
+            .map(|(index, name)| named((index, name.as_ref())))
+            .collect();
         let mut by_folded_name = HashMap::<_, Vec<_>>::new();
         for (index, name) in names.iter().enumerate() {
             by_folded_name.entry(fold(name)).or_default().push(index);
@@ -66,7 +69,8 @@ impl Header {
     /// The column that a person means: by its name, by its number from 1, or as `last`.
     pub fn select(&self, choice: &str) -> Result<usize, Error> {
         self.find(choice).or_else(|error| {
-            let number = if choice == "last" { Some(self.names.len()) } else { choice.parse().ok() };
+            let number =
+                if choice == "last" { Some(self.names.len()) } else { choice.parse().ok() };
             let number = number.filter(|number| (1..=self.names.len()).contains(number));
             match (number, &error) {
                 (Some(number), Error::NoColumn { .. }) => Ok(number - 1),

@@ -99,7 +99,8 @@ pub(crate) fn read_with_unit(text: &str) -> Option<(Reading, &str)> {
     let (number, unit) = text.split_at(first_digit + text[first_digit..].find(starts_unit)?);
     let digits = unit.bytes().filter(u8::is_ascii_digit).count();
     // One digit can be a power, as in `m2`; more make it a code or a date.
-    let is_unit = digits == 0 || digits == 1 && unit.ends_with(['2', '3']) && !unit.starts_with('/');
+    let is_unit =
+        digits == 0 || digits == 1 && unit.ends_with(['2', '3']) && !unit.starts_with('/');
     is_unit.then_some((read(number.trim_end())?, unit))
 }
 
@@ -108,7 +109,8 @@ pub(crate) fn shortest(text: &str) -> Option<String> {
     let text = text.trim();
     let (sign, digits) = text.strip_prefix('-').map_or(("", text), |digits| ("-", digits));
     let (whole, fraction) = digits.split_once(['.', ',']).unwrap_or((digits, ""));
-    if whole.is_empty() || !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
+    if whole.is_empty() || !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit())
+    {
         return None;
     }
     let whole = Some(whole.trim_start_matches('0')).filter(|rest| !rest.is_empty()).unwrap_or("0");
@@ -153,7 +155,9 @@ mod tests {
 
     #[test]
     fn near_misses_are_not_numbers() {
-        for text in ["12..5", "1,2,3", "1 2", "--1", "-(1)", "inf", "1e999", "10²", "1.2.3", ",", ""] {
+        for text in
+            ["12..5", "1,2,3", "1 2", "--1", "-(1)", "inf", "1e999", "10²", "1.2.3", ",", ""]
+        {
             assert_eq!(read(text), None, "{text}");
         }
     }

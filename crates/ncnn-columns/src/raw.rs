@@ -9,7 +9,10 @@ pub struct Cells(Store);
 #[derive(Debug, Clone, PartialEq)]
 enum Store {
     /// All cells in one string, and the place between each two.
-    Text { text: String, bounds: Vec<usize> },
+    Text {
+        text: String,
+        bounds: Vec<usize>,
+    },
     Numbers(Vec<f64>),
 }
 

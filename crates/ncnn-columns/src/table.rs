@@ -110,7 +110,11 @@ impl Table {
             self.notes.push("the last row is left out: its target is the sum of the others".into());
         }
         if missing > 0 {
-            let rows = if missing == 1 { "row has no target and is" } else { "rows have no target and are" };
+            let rows = if missing == 1 {
+                "row has no target and is"
+            } else {
+                "rows have no target and are"
+            };
             self.notes.push(format!("{missing} {rows} left out"));
         }
         self.rows = keep.iter().filter(|&&kept| kept).count();
@@ -131,7 +135,8 @@ impl Table {
         let complete = |index: usize| {
             let values: Vec<f64> = match &self.columns[index] {
                 Column::Categories { codes, .. } => {
-                    let number = |&code| if code == NO_CATEGORY { f64::NAN } else { f64::from(code) };
+                    let number =
+                        |&code| if code == NO_CATEGORY { f64::NAN } else { f64::from(code) };
                     codes.iter().map(number).collect()
                 }
                 _ => self.numbers(index)?.to_vec(),

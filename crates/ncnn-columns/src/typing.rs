@@ -92,7 +92,8 @@ impl RawTable {
             format.convention = format.convention.or(usual_decimal.filter(|_| no_decimals));
         }
         let mut formats = formats.into_iter();
-        let formats: Vec<_> = found.iter().map(|old| old.as_ref().and_then(|_| formats.next())).collect();
+        let formats: Vec<_> =
+            found.iter().map(|old| old.as_ref().and_then(|_| formats.next())).collect();
 
         let read = |(draft, format): (Draft, Option<(Format, Option<Convention>)>)| match format {
             Some((format, seen)) => {
@@ -103,7 +104,8 @@ impl RawTable {
             None if draft.role == Some(Role::Ignored) => Ok((Column::Ignored, None)),
             None => Ok(draft.categories()),
         };
-        let results: Vec<Result<_, Error>> = drafts.into_par_iter().zip(formats).map(read).collect();
+        let results: Vec<Result<_, Error>> =
+            drafts.into_par_iter().zip(formats).map(read).collect();
         let (columns, notes): (Vec<_>, Vec<_>) = results.into_iter().collect::<Result<_, _>>()?;
         let notes = notes.into_iter().flatten().collect();
         Ok(Table { header, columns, rows, typing: typing.clone(), notes })
@@ -158,7 +160,9 @@ impl Draft<'_> {
         let (all, most) = (texts.len() == sample.len(), 2 * texts.len() > sample.len());
         let is_measured = match kind {
             // `1st`, `2nd` and `3rd` are categories, even if most are `3rd`.
-            Some(Kind::Unit(_)) => all || most && distinct(&texts) > FEW.min(texts.len() / 2).max(1),
+            Some(Kind::Unit(_)) => {
+                all || most && distinct(&texts) > FEW.min(texts.len() / 2).max(1)
+            }
             _ => most,
         };
         // Measurements that are outnumbered by a mark such as `unknown`, or by other units.
@@ -203,8 +207,10 @@ impl Draft<'_> {
     /// The column, and a note if it spells a category in two ways.
     fn categories(&self) -> (Column, Option<String>) {
         let declared = self.declared.iter().flatten();
-        let mut keys: IndexSet<String> = declared.filter_map(|name| Cell::Text(name).key()).collect();
-        let mut code_of = |cell: Cell| cell.key().map_or(NO_CATEGORY, |key| keys.insert_full(key).0 as u32);
+        let mut keys: IndexSet<String> =
+            declared.filter_map(|name| Cell::Text(name).key()).collect();
+        let mut code_of =
+            |cell: Cell| cell.key().map_or(NO_CATEGORY, |key| keys.insert_full(key).0 as u32);
         let (mut by_text, mut spellings, mut note) = (HashMap::new(), HashMap::new(), None);
         let code = |cell| match cell {
             Cell::Text(text) => *by_text.entry(text).or_insert_with(|| {

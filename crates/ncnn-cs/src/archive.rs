@@ -51,7 +51,10 @@ impl Archive {
     }
 
     pub(crate) fn shape(&self, name: &str) -> Result<[usize; 2], Error> {
-        self.0.get(name).map(|(shape, _)| *shape).ok_or_else(|| damaged(format!("it lacks `{name}`")))
+        self.0
+            .get(name)
+            .map(|(shape, _)| *shape)
+            .ok_or_else(|| damaged(format!("it lacks `{name}`")))
     }
 
     pub(crate) fn take_values(&mut self, name: &str, shape: [usize; 2]) -> Result<Vec<f32>, Error> {
@@ -61,18 +64,28 @@ impl Archive {
         }
     }
 
-    pub(crate) fn take<B: Kernels>(&mut self, name: &str, shape: [usize; 2], device: &B::Device) -> Result<Tensor<B, 2>, Error> {
+    pub(crate) fn take<B: Kernels>(
+        &mut self,
+        name: &str,
+        shape: [usize; 2],
+        device: &B::Device,
+    ) -> Result<Tensor<B, 2>, Error> {
         Ok(to_tensor(self.take_values(name, shape)?, shape, device))
     }
 
     /// A list in any shapes, which the caller checks.
-    pub(crate) fn take_list<B: Kernels>(&mut self, name: &str, device: &B::Device) -> Vec<Tensor<B, 2>> {
+    pub(crate) fn take_list<B: Kernels>(
+        &mut self,
+        name: &str,
+        device: &B::Device,
+    ) -> Vec<Tensor<B, 2>> {
         let found = (0..).map_while(|index| self.0.remove(&format!("{name}.{index}")));
         found.map(|(shape, values)| to_tensor(values, shape, device)).collect()
     }
 
     pub(crate) fn to_bytes(&self, format: Format, content: impl Serialize) -> Vec<u8> {
-        let envelope = Envelope { format: format.name.to_owned(), version: format.version, content };
+        let envelope =
+            Envelope { format: format.name.to_owned(), version: format.version, content };
         let header = serde_json::to_string(&envelope).expect("settings serialise as JSON");
         let views = self.0.iter().map(|(name, (shape, values))| {
             let view = TensorView::new(Dtype::F32, shape.to_vec(), bytemuck::cast_slice(values));
@@ -82,11 +95,15 @@ impl Archive {
             .expect("the header is short")
     }
 
-    pub(crate) fn from_bytes<T: DeserializeOwned>(format: Format, bytes: &[u8]) -> Result<(T, Self), Error> {
+    pub(crate) fn from_bytes<T: DeserializeOwned>(
+        format: Format,
+        bytes: &[u8],
+    ) -> Result<(T, Self), Error> {
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
         let header = metadata.metadata().as_ref().and_then(|keys| keys.get(KEY));
         let envelope: Envelope<serde_json::Value> =
-            serde_json::from_str(header.ok_or_else(|| damaged("ncnn did not write it"))?).map_err(damaged)?;
+            serde_json::from_str(header.ok_or_else(|| damaged("ncnn did not write it"))?)
+                .map_err(damaged)?;
         if envelope.format != format.name {
             return Err(damaged(format!("it is {:?}, not {:?}", envelope.format, format.name)));
         }

@@ -74,7 +74,9 @@ impl<B: Kernels> Separable<B> {
     /// Forward differences down and across, which are zero at the far edge.
     pub(crate) fn gradient(shape: Shape, device: &B::Device) -> Vec<Self> {
         let differences = |size: usize| {
-            let entry = |row, at| f32::from(row + 1 < size) * (f32::from(at == row + 1) - f32::from(at == row));
+            let entry = |row, at| {
+                f32::from(row + 1 < size) * (f32::from(at == row + 1) - f32::from(at == row))
+            };
             Some(upload(square(size, entry), size, device))
         };
         vec![
@@ -101,13 +103,19 @@ impl<B: Kernels> Separable<B> {
         self.map(images, Tensor::transpose)
     }
 
-    fn map(&self, mut images: Tensor<B, 2>, turn: fn(Tensor<B, 2>) -> Tensor<B, 2>) -> Tensor<B, 2> {
+    fn map(
+        &self,
+        mut images: Tensor<B, 2>,
+        turn: fn(Tensor<B, 2>) -> Tensor<B, 2>,
+    ) -> Tensor<B, 2> {
         let (dims @ [count, _], Shape { height, width }) = (images.dims(), self.shape);
         if let Some(across) = self.across.clone() {
             images = B::product_transposed(images.reshape([count * height, width]), turn(across));
         }
         match self.down.clone() {
-            Some(down) => B::product_each(turn(down), images.reshape([count, height, width])).reshape(dims),
+            Some(down) => {
+                B::product_each(turn(down), images.reshape([count, height, width])).reshape(dims)
+            }
             None => images.reshape(dims),
         }
     }
@@ -144,6 +152,9 @@ mod tests {
         let parts = Separable::gradient(shape, &device).into_iter();
         let sum = parts.map(|part| part.adjoint(part.apply(waves.clone()))).reduce(Tensor::add);
         let spectrum: Vec<_> = Separable::<Flex>::gradient_spectrum(shape).collect();
-        assert_close(dct.apply(sum.unwrap()), &square(12, |row, at| f32::from(row == at) * spectrum[at]));
+        assert_close(
+            dct.apply(sum.unwrap()),
+            &square(12, |row, at| f32::from(row == at) * spectrum[at]),
+        );
     }
 }

@@ -40,7 +40,10 @@ pub(crate) fn exact_product(left: MatRef<f64>, right: MatRef<f32>) -> Vec<f32> {
         let mut part = Mat::zeros(panel.nrows(), left.nrows());
         multiply(part.as_mut(), Accum::Replace, panel.as_ref(), left.transpose());
         for (row, found) in values.chunks_mut(right.ncols()).zip(part.col_iter()) {
-            row[index * PANEL..].iter_mut().zip(found.iter()).for_each(|(to, &from)| *to = from as f32);
+            row[index * PANEL..]
+                .iter_mut()
+                .zip(found.iter())
+                .for_each(|(to, &from)| *to = from as f32);
         }
     }
     values
@@ -50,8 +53,12 @@ pub(crate) fn exact_product(left: MatRef<f64>, right: MatRef<f32>) -> Vec<f32> {
 pub(crate) fn eigen(matrix: MatRef<f64>) -> Option<(Col<f64>, Mat<f64>)> {
     let size = matrix.nrows();
     let (mut values, mut vectors) = (Col::zeros(size), Mat::zeros(size, size));
-    let room =
-        self_adjoint_evd_scratch::<f64>(size, ComputeEigenvectors::Yes, Par::Seq, Default::default());
+    let room = self_adjoint_evd_scratch::<f64>(
+        size,
+        ComputeEigenvectors::Yes,
+        Par::Seq,
+        Default::default(),
+    );
     self_adjoint_evd(
         matrix,
         values.as_diagonal_mut(),
@@ -68,12 +75,21 @@ pub(crate) fn eigen(matrix: MatRef<f64>) -> Option<(Col<f64>, Mat<f64>)> {
 pub(crate) fn inverse_root(matrix: MatRef<f64>) -> Result<Mat<f64>, Error> {
     let size = matrix.nrows();
     let typical = matrix.diagonal().column_vector().sum() / size as f64;
-    let mut room = MemBuffer::new(cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default()));
+    let mut room =
+        MemBuffer::new(cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default()));
     for power in -6..0 {
         let mut lower = matrix.to_owned();
         (0..size).for_each(|at| lower[(at, at)] += typical * 10f64.powi(power));
         let stack = MemStack::new(&mut room);
-        if cholesky_in_place(lower.as_mut(), Default::default(), Par::Seq, stack, Default::default()).is_ok() {
+        if cholesky_in_place(
+            lower.as_mut(),
+            Default::default(),
+            Par::Seq,
+            stack,
+            Default::default(),
+        )
+        .is_ok()
+        {
             let mut inverse = Mat::zeros(size, size);
             invert_lower_triangular(inverse.as_mut(), lower.as_ref(), Par::Seq);
             return Ok(inverse);
@@ -99,7 +115,10 @@ impl Spectrum {
         }
         let (values, vectors) = eigen(gram.as_ref())
             .ok_or_else(|| Error::Unusable("the matrix cannot be factorised".into()))?;
-        let lost = values.iter().take_while(|&&value| value < NEGLIGIBLE.powi(2) * values[size - 1]).count();
+        let lost = values
+            .iter()
+            .take_while(|&&value| value < NEGLIGIBLE.powi(2) * values[size - 1])
+            .count();
         let squares = values.iter().skip(lost).copied().collect();
         Ok(Self { vectors: vectors.subcols(lost, size - lost).to_owned(), squares })
     }

@@ -65,7 +65,7 @@ pub struct Selection<'a> {
 impl Selection<'_> {
     /// The images, a few megabytes at a time.
     pub fn batches(&self) -> impl Iterator<Item = Vec<f32>> {
-        let size = ((1 << 21) / self.pixels()).clamp(1, 2048).max(256);
+        let size = ((1 << 21) / self.pixels()).clamp(256, 2048);
         self.indices.chunks(size).map(|indices| self.set.gather(indices))
     }
 }

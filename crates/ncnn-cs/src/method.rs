@@ -65,7 +65,9 @@ impl Method {
     /// Whether it looks at training images.
     pub fn needs_images(&self) -> bool {
         match self {
-            Self::Lasso(Lasso { lambda, .. }) | Self::Tv(TotalVariation { lambda, .. }) => *lambda == Lambda::Auto,
+            Self::Lasso(Lasso { lambda, .. }) | Self::Tv(TotalVariation { lambda, .. }) => {
+                *lambda == Lambda::Auto
+            }
             _ => self.is_learned(),
         }
     }
@@ -98,13 +100,19 @@ impl Method {
     }
 
     /// The decoder of a method that [needs no images](Self::needs_images).
-    pub fn decoder<B: Kernels>(&self, sensing: &Sensing, device: &B::Device) -> Result<Box<dyn Decoder>, Error> {
+    pub fn decoder<B: Kernels>(
+        &self,
+        sensing: &Sensing,
+        device: &B::Device,
+    ) -> Result<Box<dyn Decoder>, Error> {
         Ok(match self {
             Self::Art(art) => Box::new(art.decoder::<B>(sensing, device)?),
             Self::Lasso(lasso) => Box::new(lasso.decoder::<B>(sensing, device)?),
             Self::Omp(omp) => Box::new(omp.decoder::<B>(sensing, device)?),
             Self::Tv(tv) => Box::new(tv.decoder::<B>(sensing, device)?),
-            _ => return Err(Error::Unusable("this method has to be trained on images first".into())),
+            _ => {
+                return Err(Error::Unusable("this method has to be trained on images first".into()));
+            }
         })
     }
 
@@ -120,17 +128,23 @@ impl Method {
     ) -> Result<Fitted<B>, Error> {
         self.check(Some(sensing.measurements()))?;
         if !self.needs_images() {
-            return Ok(Fitted::Solver { decoder: self.decoder::<B>(sensing, device)?, lambda: None });
+            return Ok(Fitted::Solver {
+                decoder: self.decoder::<B>(sensing, device)?,
+                lambda: None,
+            });
         }
         let (expected, got) = (sensing.shape().pixels(), images.pixels());
         if expected != got {
-            return Err(Error::Unusable(format!("the matrix takes {expected} pixels, but the images have {got}")));
+            return Err(Error::Unusable(format!(
+                "the matrix takes {expected} pixels, but the images have {got}"
+            )));
         }
         let settings = match self {
             Self::Lasso(lasso) => lasso.settings(),
             Self::Tv(tv) => tv.settings(),
             _ => {
-                let trained = learned::train(self, sensing, images, rng.next_u64(), supervisor, device)?;
+                let trained =
+                    learned::train(self, sensing, images, rng.next_u64(), supervisor, device)?;
                 return Ok(Fitted::Learned(Box::new(trained)));
             }
         };

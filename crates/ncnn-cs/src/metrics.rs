@@ -36,11 +36,20 @@ pub struct Quality {
 
 impl Quality {
     /// The quality of each image.
-    pub fn of_each(truth: &[f32], recovered: &[f32], shape: Shape, window: Window) -> Result<Vec<Self>, Error> {
+    pub fn of_each(
+        truth: &[f32],
+        recovered: &[f32],
+        shape: Shape,
+        window: Window,
+    ) -> Result<Vec<Self>, Error> {
         window.check(shape)?;
         let pixels = shape.pixels();
         if rows("true images", truth, pixels)? != rows("recovered images", recovered, pixels)? {
-            return Err(Error::Length { what: "pixels", expected: truth.len(), got: recovered.len() });
+            return Err(Error::Length {
+                what: "pixels",
+                expected: truth.len(),
+                got: recovered.len(),
+            });
         }
         let pairs = truth.par_chunks(pixels).zip(recovered.par_chunks(pixels)).with_min_len(16);
         let quality = |(truth, recovered): (&[f32], &[f32])| {
@@ -65,7 +74,8 @@ impl Quality {
 /// The mean of the [PSNR](Quality::psnr) of images of that many `pixels`, however small they are.
 pub fn mean_psnr(truth: &[f32], recovered: &[f32], pixels: usize) -> f64 {
     let errors = truth.chunks(pixels).zip(recovered.chunks(pixels));
-    let errors = errors.map(|(truth, recovered)| squared_distance(truth, recovered.iter().copied()));
+    let errors =
+        errors.map(|(truth, recovered)| squared_distance(truth, recovered.iter().copied()));
     errors.map(|error| decibels(error / pixels as f64)).sum::<f64>() / (truth.len() / pixels) as f64
 }
 
@@ -85,14 +95,19 @@ impl Window {
         if height.min(width) >= side {
             return Ok(());
         }
-        Err(Error::Unusable(format!("SSIM needs images of at least {side}x{side}, but these are {height}x{width}")))
+        Err(Error::Unusable(format!(
+            "SSIM needs images of at least {side}x{side}, but these are {height}x{width}"
+        )))
     }
 
     fn ssim(self, left: &[f32], right: &[f32], width: usize) -> f64 {
         match self {
-            Self::Uniform => dispatch!(|_simd| ssim(left, right, width, [1.0 / 7.0; 7], 49.0 / 48.0)),
+            Self::Uniform => {
+                dispatch!(|_simd| ssim(left, right, width, [1.0 / 7.0; 7], 49.0 / 48.0))
+            }
             Self::Gaussian => {
-                let bell: [f64; 11] = std::array::from_fn(|at| (-(at as f64 - 5.0).powi(2) / 4.5).exp());
+                let bell: [f64; 11] =
+                    std::array::from_fn(|at| (-(at as f64 - 5.0).powi(2) / 4.5).exp());
                 let taps = bell.map(|tap| tap / bell.iter().sum::<f64>());
                 dispatch!(|_simd| ssim(left, right, width, taps, 1.0))
             }
@@ -105,7 +120,13 @@ const RUN: usize = 8;
 
 /// Each pixel's `a`, `b`, `a² + b²` and `a b` are filtered down, and then across.
 #[inline(always)]
-fn ssim<const SIDE: usize>(left: &[f32], right: &[f32], width: usize, taps: [f64; SIDE], unbias: f64) -> f64 {
+fn ssim<const SIDE: usize>(
+    left: &[f32],
+    right: &[f32],
+    width: usize,
+    taps: [f64; SIDE],
+    unbias: f64,
+) -> f64 {
     let (pixels, span) = (left.len(), left.len() - (SIDE - 1) * width);
     let stride = pixels + SIDE + 2 * RUN;
     let (mut plain, mut down) = (vec![0.0; 4 * stride], vec![0.0; 4 * stride]);
@@ -131,7 +152,8 @@ fn ssim<const SIDE: usize>(left: &[f32], right: &[f32], width: usize, taps: [f64
             let products = filter(&down[3 * stride..], 1, &taps);
             for at in 0..RUN {
                 let (product, square) = (a[at] * b[at], a[at] * a[at] + b[at] * b[at]);
-                let above = (2.0 * product + 1e-4) * (2.0 * unbias * (products[at] - product) + 9e-4);
+                let above =
+                    (2.0 * product + 1e-4) * (2.0 * unbias * (products[at] - product) + 9e-4);
                 let below = (square + 1e-4) * (unbias * (squares[at] - square) + 9e-4);
                 let similarity = above / below;
                 sums[at] += if column + at < columns { similarity } else { 0.0 };

@@ -49,7 +49,12 @@ impl Downloader {
     }
 
     /// Writes the file at `url` to `draft`, and checks it.
-    pub(crate) fn get(&self, url: &str, sha256: &str, draft: &NamedTempFile) -> Result<(), Failure> {
+    pub(crate) fn get(
+        &self,
+        url: &str,
+        sha256: &str,
+        draft: &NamedTempFile,
+    ) -> Result<(), Failure> {
         let body = self.0.get(url).call()?.into_body();
         let mut reader = body.into_with_config().limit(MAX_BYTES).reader();
         let bytes = io::copy(&mut reader, &mut draft.as_file())?;

@@ -34,7 +34,10 @@ impl MatrixReader {
             let table = TableReader::open(path, None)?;
             let header = table.header();
             let indexed = !header.is_named(0) && !header.is_unnamed();
-            (header.names().len() - usize::from(indexed), Source::Text(Box::new(table), Format::number(None)))
+            (
+                header.names().len() - usize::from(indexed),
+                Source::Text(Box::new(table), Format::number(None)),
+            )
         };
         Ok(Self { path: path.to_owned(), source, columns, rows_read: 0 })
     }
@@ -50,12 +53,16 @@ impl MatrixReader {
             Source::Npy(array) => array.next_rows(rows)?,
             Source::Text(table, format) => {
                 let raw = table.next_rows(rows)?;
-                numbers(&raw, format, self.columns).map_err(|cause| Error::invalid(&self.path, cause))?
+                numbers(&raw, format, self.columns)
+                    .map_err(|cause| Error::invalid(&self.path, cause))?
             }
         };
         if let Some(at) = values.iter().position(|value| !value.is_finite()) {
             let (row, column) = (self.rows_read + at / self.columns + 1, at % self.columns + 1);
-            let cause = format!("row {row}, column {column} is {}, which is not a finite number", values[at]);
+            let cause = format!(
+                "row {row}, column {column} is {}, which is not a finite number",
+                values[at]
+            );
             return Err(Error::invalid(&self.path, cause));
         }
         self.rows_read += values.len() / self.columns;
@@ -73,15 +80,22 @@ impl MatrixReader {
 }
 
 /// The last `columns` of each row. One decimal mark serves the whole file.
-fn numbers(raw: &RawTable, format: &mut Format, columns: usize) -> Result<Vec<f32>, ncnn_columns::Error> {
+fn numbers(
+    raw: &RawTable,
+    format: &mut Format,
+    columns: usize,
+) -> Result<Vec<f32>, ncnn_columns::Error> {
     let width = raw.header().names().len();
-    let cells = || (0..raw.rows()).flat_map(|row| (width - columns..width).map(move |column| (row, column)));
+    let cells = || {
+        (0..raw.rows()).flat_map(|row| (width - columns..width).map(move |column| (row, column)))
+    };
     let cell = |(row, column): (usize, usize)| raw.column(column).get(row);
     if format.convention.is_none() {
         format.convention = format.evidence(cells().map(cell)).or(raw.usual_decimal());
     }
     let parse = |at @ (row, column)| {
-        let blank = || Fault::Unreadable { text: cell(at).text().into_owned(), expected: Kind::Number };
+        let blank =
+            || Fault::Unreadable { text: cell(at).text().into_owned(), expected: Kind::Number };
         let value = format.parse(cell(at)).and_then(|value| value.ok_or_else(blank));
         value.map(|value| value as f32).map_err(|fault| raw.error(row, column, fault))
     };

@@ -54,7 +54,16 @@ impl NpyReader {
             )));
         }
         let order = header.order();
-        Ok(Self { path: path.to_owned(), file, dtype, kind, shape, order, data_start, rows_read: 0 })
+        Ok(Self {
+            path: path.to_owned(),
+            file,
+            dtype,
+            kind,
+            shape,
+            order,
+            data_start,
+            rows_read: 0,
+        })
     }
 
     pub(crate) fn shape(&self) -> &[usize] {
@@ -86,7 +95,8 @@ impl NpyReader {
         let step = (CHUNK_BYTES / (self.row_length() * self.kind.1)).max(least);
         while left > 0 {
             let bytes = self.next_bytes(step.min(left))?;
-            to_floats(&bytes, &self.dtype, self.kind, &mut values).map_err(Error::io(&self.path))?;
+            to_floats(&bytes, &self.dtype, self.kind, &mut values)
+                .map_err(Error::io(&self.path))?;
             left = left.saturating_sub(step);
         }
         Ok(values)
@@ -142,7 +152,8 @@ fn parse_header(start: &[u8]) -> Result<(NpyHeader, u64), String> {
         [_, _, _, _, _, _, _, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
         _ => (0, usize::MAX),
     };
-    let text = start[text_start..].get(..length).ok_or("the .npy header is damaged or cut short")?;
+    let text =
+        start[text_start..].get(..length).ok_or("the .npy header is damaged or cut short")?;
     let count = |is: fn(&u8) -> bool| text.iter().copied().filter(is).count();
     if count(|byte| b"([{".contains(byte)) > 2 || count(u8::is_ascii_digit) > 19 {
         return Err("it does not hold a plain array of numbers".to_owned());
@@ -187,7 +198,8 @@ fn to_floats(
 /// A version 1 header, after which rows can be streamed to any writer.
 pub(crate) fn header(dtype: &str, rows: usize, row_shape: &[usize]) -> Vec<u8> {
     let axes = row_shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-    let text = format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': ({rows}, {axes}), }}");
+    let text =
+        format!("{{'descr': '{dtype}', 'fortran_order': False, 'shape': ({rows}, {axes}), }}");
     let length = (10 + text.len() + 1).next_multiple_of(64) - 10;
     let padded = format!("{text:0$}\n", length - 1);
     [b"\x93NUMPY\x01\x00", &(length as u16).to_le_bytes()[..], padded.as_bytes()].concat()

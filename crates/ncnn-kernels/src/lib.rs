@@ -36,21 +36,21 @@ pub mod linalg;
 pub mod neurons;
 pub mod simd;
 
+#[cfg(feature = "burn")]
+mod convolution;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 mod cpu;
 #[cfg(feature = "burn")]
 mod kernels;
-#[cfg(feature = "burn")]
-mod convolution;
 #[cfg(feature = "burn")]
 mod split;
 #[cfg(feature = "burn")]
 mod transfer;
 
 #[cfg(feature = "burn")]
-pub use kernels::{AdamWStep, BlockWeights, Kernels, LossWeights, Moments};
-#[cfg(feature = "burn")]
 pub use convolution::Convolution;
+#[cfg(feature = "burn")]
+pub use kernels::{AdamWStep, BlockWeights, Kernels, LossWeights, Moments};
 #[cfg(feature = "burn")]
 pub use split::{Split, SplitStep};
 #[cfg(feature = "burn")]

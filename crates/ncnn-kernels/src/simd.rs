@@ -209,7 +209,8 @@ impl<S: Simd> Vector<S> {
         // Minimax polynomial for e^r on |r| <= ln(2) / 2, after its leading term.
         const COEFFICIENTS: [f32; 5] = [0.041_897_82, 0.166_676_52, 0.499_991_5, 0.999_999_7, 1.0];
         let any = vectors[0];
-        let (mut rounded, mut remainders, mut series) = (vectors, vectors, [any.constant(0.008_289_29); N]);
+        let (mut rounded, mut remainders, mut series) =
+            (vectors, vectors, [any.constant(0.008_289_29); N]);
         for (rounded, x) in rounded.iter_mut().zip(&mut remainders) {
             *x = x.clamp(-80.0, 80.0);
             *rounded = x.mul_add(any.constant(LOG2_E), any.constant(ROUNDER));

@@ -28,7 +28,10 @@ impl Decoder for BackProjection {
         let mut images = vec![0.0; measured.len() / rows * pixels];
         for (image, readings) in images.chunks_mut(pixels).zip(measured.chunks(rows)) {
             for (row, reading) in self.sensing.matrix().chunks(pixels).zip(readings) {
-                image.iter_mut().zip(row).for_each(|(pixel, entry)| *pixel += self.gain * reading * entry);
+                image
+                    .iter_mut()
+                    .zip(row)
+                    .for_each(|(pixel, entry)| *pixel += self.gain * reading * entry);
             }
         }
         Ok(images.into())
@@ -38,7 +41,13 @@ impl Decoder for BackProjection {
 impl UserMethod for Mine {
     const NAMES: &[&str] = &["transpose"];
 
-    fn fit<B: Kernels>(&self, sensing: &Sensing, _: &dyn ImageSet, _: &Context<'_>, _: &B::Device) -> Result<Box<dyn Decoder>, TaskError> {
+    fn fit<B: Kernels>(
+        &self,
+        sensing: &Sensing,
+        _: &dyn ImageSet,
+        _: &Context<'_>,
+        _: &B::Device,
+    ) -> Result<Box<dyn Decoder>, TaskError> {
         let Self::Transpose { gain } = *self;
         Ok(Box::new(BackProjection { sensing: sensing.clone(), gain }))
     }

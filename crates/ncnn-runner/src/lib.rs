@@ -72,5 +72,5 @@ mod view;
 pub use ncnn_report::{Curve, Samples};
 pub use progress::Progress;
 pub use runner::Runner;
-pub use tasks::sensing::{NoDecoders, SensingTask, UserMethod};
 pub use task::{Context, Cores, Description, Environment, Inputs, Outcome, Task, TaskError};
+pub use tasks::sensing::{NoDecoders, SensingTask, UserMethod};

@@ -21,6 +21,9 @@ pub(crate) fn require(needed: u64) -> anyhow::Result<()> {
     // Asking takes a millisecond, which small work can do without.
     let available = if needed > 1 << 26 { available() } else { u64::MAX };
     let [needed_gb, available_gb] = [needed, available].map(|bytes| bytes as f64 / 1e9);
-    anyhow::ensure!(needed <= available, "this needs about {needed_gb:.1} GB of memory, and {available_gb:.1} GB are free");
+    anyhow::ensure!(
+        needed <= available,
+        "this needs about {needed_gb:.1} GB of memory, and {available_gb:.1} GB are free"
+    );
     Ok(())
 }

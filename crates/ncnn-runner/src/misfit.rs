@@ -23,7 +23,13 @@ pub(crate) struct Misfit {
 
 impl Misfit {
     pub(crate) fn new(key: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { key: key.into(), message: message.into(), help: None, unknown: false, choices: Vec::new() }
+        Self {
+            key: key.into(),
+            message: message.into(),
+            help: None,
+            unknown: false,
+            choices: Vec::new(),
+        }
     }
 
     /// Marks the key as one from the top of the file, and not a parameter's.
@@ -36,7 +42,12 @@ impl Misfit {
     }
 
     /// `typed` is not among the `valid` names for `what`.
-    pub(crate) fn not_among(key: impl Into<String>, what: &str, typed: &str, valid: &[&str]) -> Self {
+    pub(crate) fn not_among(
+        key: impl Into<String>,
+        what: &str,
+        typed: &str,
+        valid: &[&str],
+    ) -> Self {
         let misfit = Self::new(key, format!("unknown {what} `{typed}`"));
         match nearest(typed, valid.iter().copied()) {
             Some(nearest) => misfit
@@ -67,7 +78,8 @@ type Complaint = (Vec<String>, String);
 
 /// Reads `table` as a `T`.
 pub(crate) fn read<T: DeserializeOwned>(table: &Table) -> Result<T, Misfit> {
-    attempt(table).map_err(|complaint| explain(table, complaint, &|table| attempt::<T>(table).err()))
+    attempt(table)
+        .map_err(|complaint| explain(table, complaint, &|table| attempt::<T>(table).err()))
 }
 
 fn attempt<T: DeserializeOwned>(table: &Table) -> Result<T, Complaint> {

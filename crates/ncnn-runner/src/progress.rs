@@ -105,7 +105,10 @@ pub(crate) fn start_logging() {
         .with_target(false)
         .with_timer(tracing_subscriber::fmt::time::uptime());
     // A program that has set its own subscriber keeps it.
-    let _ = tracing_subscriber::registry().with(lines).with(filter.unwrap_or(quiet_libraries)).try_init();
+    let _ = tracing_subscriber::registry()
+        .with(lines)
+        .with(filter.unwrap_or(quiet_libraries))
+        .try_init();
 }
 
 /// Prints results on standard output. A reader that has gone, as `head` does, stops no work.

@@ -65,20 +65,30 @@ pub(crate) fn checksum(bytes: impl AsRef<[u8]>) -> String {
 
 /// Refuses what a later release wrote, which this one must not replace.
 pub(crate) fn require_version(version: u32, path: &Path) -> anyhow::Result<()> {
-    ensure!(version <= VERSION, "{} has format version {version}, and this build reads up to {VERSION}; upgrade ncnn", path.display());
+    ensure!(
+        version <= VERSION,
+        "{} has format version {version}, and this build reads up to {VERSION}; upgrade ncnn",
+        path.display()
+    );
     Ok(())
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
     let draft = path.with_added_extension(format!("{}.part", std::process::id()));
-    let written = File::create(&draft).and_then(|mut file| file.write_all(bytes)).and_then(|()| fs::rename(&draft, path));
-    written.inspect_err(|_| drop(fs::remove_file(&draft))).with_context(|| format!("cannot write {}", path.display()))
+    let written = File::create(&draft)
+        .and_then(|mut file| file.write_all(bytes))
+        .and_then(|()| fs::rename(&draft, path));
+    written
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// A file that is not there is as good as removed.
 pub(crate) fn remove(path: &Path) -> anyhow::Result<()> {
     match fs::remove_file(path) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error).with_context(|| format!("cannot remove {}", path.display())),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(error).with_context(|| format!("cannot remove {}", path.display()))
+        }
         _ => Ok(()),
     }
 }
@@ -87,11 +97,16 @@ impl Store {
     /// Keeps other runners out for as long as the file is open.
     pub(crate) fn lock(&self) -> anyhow::Result<File> {
         let shown = self.root.display();
-        let file = fs::create_dir_all(&self.root).and_then(|()| File::create(self.root.join(".lock")));
+        let file =
+            fs::create_dir_all(&self.root).and_then(|()| File::create(self.root.join(".lock")));
         let file = file.with_context(|| format!("cannot write to {shown}"))?;
         match file.try_lock() {
-            Err(TryLockError::WouldBlock) => bail!("another ncnn is using {shown}\n  help: wait for it, or choose another `--out`"),
-            Err(TryLockError::Error(cause)) => tracing::warn!("{shown} cannot be locked ({cause}); use it from one command at a time"),
+            Err(TryLockError::WouldBlock) => bail!(
+                "another ncnn is using {shown}\n  help: wait for it, or choose another `--out`"
+            ),
+            Err(TryLockError::Error(cause)) => tracing::warn!(
+                "{shown} cannot be locked ({cause}); use it from one command at a time"
+            ),
             Ok(()) => {}
         }
         Ok(file)
@@ -108,7 +123,9 @@ impl Store {
             if let Ok(sealed) = serde_json::from_slice::<Sealed<serde_json::Value>>(&bytes) {
                 require_version(sealed.version, &path)?;
                 let whole = |record: &Record| {
-                    record.outputs.iter().all(|sum| fs::read(dir.join(OUTPUTS)).is_ok_and(|bytes| checksum(bytes) == *sum))
+                    record.outputs.iter().all(|sum| {
+                        fs::read(dir.join(OUTPUTS)).is_ok_and(|bytes| checksum(bytes) == *sum)
+                    })
                 };
                 if checksum(sealed.record.to_string()) == sealed.sha256
                     && let Some(record) = serde_json::from_value(sealed.record).ok().filter(whole)
@@ -116,7 +133,10 @@ impl Store {
                     return Ok(State::Done(record));
                 }
             }
-            tracing::warn!("the record in {} is damaged, so its job counts as not run", dir.display());
+            tracing::warn!(
+                "the record in {} is damaged, so its job counts as not run",
+                dir.display()
+            );
         }
         Ok(fs::read_to_string(dir.join(FAILURE)).map_or(State::Pending, State::Failed))
     }
@@ -129,12 +149,20 @@ impl Store {
     pub(crate) fn reopen(&self, id: &str) -> anyhow::Result<()> {
         let dir = self.dir(id);
         if dir.join(RECORD).exists() {
-            fs::rename(dir.join(RECORD), dir.join("previous.json")).with_context(|| format!("cannot write to {}", dir.display()))?;
+            fs::rename(dir.join(RECORD), dir.join("previous.json"))
+                .with_context(|| format!("cannot write to {}", dir.display()))?;
         }
         remove(&dir.join(FAILURE))
     }
 
-    pub(crate) fn finish(&self, id: &str, title: &str, parameters: serde_json::Value, provenance: Vec<(String, String)>, outcome: Outcome) -> anyhow::Result<()> {
+    pub(crate) fn finish(
+        &self,
+        id: &str,
+        title: &str,
+        parameters: serde_json::Value,
+        provenance: Vec<(String, String)>,
+        outcome: Outcome,
+    ) -> anyhow::Result<()> {
         let (Outcome { metrics, notes, curves, samples }, dir) = (outcome, self.dir(id));
         let mut outputs = None;
         if !curves.is_empty() || samples.is_some() {
@@ -142,7 +170,14 @@ impl Store {
             replace(&dir.join(OUTPUTS), &bytes)?;
             outputs = Some(checksum(bytes));
         }
-        let record = serde_json::to_value(Record { title: title.to_owned(), parameters, metrics, notes, provenance, outputs })?;
+        let record = serde_json::to_value(Record {
+            title: title.to_owned(),
+            parameters,
+            metrics,
+            notes,
+            provenance,
+            outputs,
+        })?;
         let sealed = Sealed { version: VERSION, sha256: checksum(record.to_string()), record };
         replace(&dir.join(RECORD), &serde_json::to_vec(&sealed)?)?;
         if dir.join(CHECKPOINT).exists() {

@@ -28,7 +28,9 @@ impl AnyTable {
             Self::Parquet { path, rows_read } => {
                 // Polars panics on some damaged files, and on types that it was built without.
                 let columns = std::panic::catch_unwind(|| read_parquet(path, *rows_read, rows))
-                    .unwrap_or_else(|_| Err(anyhow!("it is damaged, or has a column of a nested type")))
+                    .unwrap_or_else(|_| {
+                        Err(anyhow!("it is damaged, or has a column of a nested type"))
+                    })
                     .with_context(|| format!("cannot read {}", path.display()))?;
                 let table = RawTable::from_columns(columns)?.after(*rows_read as u64);
                 *rows_read += table.rows();
@@ -41,9 +43,16 @@ impl AnyTable {
         if let Self::Text(reader) = self { reader.notes() } else { Vec::new() }
     }
 
-    pub(crate) fn read(path: &Path, has_header: Option<bool>, typing: &Typing) -> anyhow::Result<Table> {
+    pub(crate) fn read(
+        path: &Path,
+        has_header: Option<bool>,
+        typing: &Typing,
+    ) -> anyhow::Result<Table> {
         let mut reader = Self::open(path, has_header)?;
-        let table = reader.next_rows(usize::MAX)?.into_table(typing).with_context(|| path.display().to_string())?;
+        let table = reader
+            .next_rows(usize::MAX)?
+            .into_table(typing)
+            .with_context(|| path.display().to_string())?;
         Ok(table.with_notes(reader.notes()))
     }
 }
@@ -52,7 +61,12 @@ fn read_parquet(path: &Path, start: usize, rows: usize) -> anyhow::Result<Vec<(S
     let mut reader = ParquetReader::new(File::open(path)?);
     let rows = rows.min(reader.num_rows()?.saturating_sub(start));
     let frame = reader.with_slice(Some((start, rows))).finish()?;
-    let named = |column: &Column| Ok((column.name().to_string(), cells(column).with_context(|| format!("column `{}`", column.name()))?));
+    let named = |column: &Column| {
+        Ok((
+            column.name().to_string(),
+            cells(column).with_context(|| format!("column `{}`", column.name()))?,
+        ))
+    };
     frame.columns().iter().map(named).collect()
 }
 
@@ -63,7 +77,16 @@ fn cells(column: &Column) -> PolarsResult<Cells> {
         return cells(&column.cast(&DataType::Int64)?.cast(&DataType::Datetime(*unit, None))?);
     }
     Ok(match column.dtype().is_float() {
-        true => Cells::numbers(column.cast(&DataType::Float64)?.f64()?.iter().map(|value| value.unwrap_or(f64::NAN)).collect()),
-        false => Cells::texts(column.cast(&DataType::String)?.str()?.iter().map(Option::unwrap_or_default)),
+        true => Cells::numbers(
+            column
+                .cast(&DataType::Float64)?
+                .f64()?
+                .iter()
+                .map(|value| value.unwrap_or(f64::NAN))
+                .collect(),
+        ),
+        false => Cells::texts(
+            column.cast(&DataType::String)?.str()?.iter().map(Option::unwrap_or_default),
+        ),
     })
 }

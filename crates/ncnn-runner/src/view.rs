@@ -52,17 +52,25 @@ impl View {
     /// A damaged view is as good as none: running its experiment writes it again.
     fn read(path: &Path) -> anyhow::Result<Option<Self>> {
         let Ok(bytes) = std::fs::read(path) else { return Ok(None) };
-        if let Ok(Versioned { version, view: serde::de::IgnoredAny }) = serde_json::from_slice(&bytes) {
+        if let Ok(Versioned { version, view: serde::de::IgnoredAny }) =
+            serde_json::from_slice(&bytes)
+        {
             store::require_version(version, path)?;
         }
         let view = serde_json::from_slice(&bytes).map(|Versioned { view, .. }| view);
-        Ok(view.inspect_err(|cause| tracing::warn!("{} is damaged, and is passed over: {cause}", path.display())).ok())
+        Ok(view
+            .inspect_err(|cause| {
+                tracing::warn!("{} is damaged, and is passed over: {cause}", path.display())
+            })
+            .ok())
     }
 
     /// Every view in the folder, by name.
     pub(crate) fn all(store: &Store) -> anyhow::Result<Vec<Self>> {
-        let entries = std::fs::read_dir(folder(store)).with_context(|| format!("{} holds no results", store.root.display()))?;
-        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<anyhow::Result<Vec<_>>>()?;
+        let entries = std::fs::read_dir(folder(store))
+            .with_context(|| format!("{} holds no results", store.root.display()))?;
+        let mut paths =
+            entries.map(|entry| Ok(entry?.path())).collect::<anyhow::Result<Vec<_>>>()?;
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
         paths.sort_by_key(|path| path.with_extension(""));
         paths.iter().filter_map(|path| Self::read(path).transpose()).collect()
@@ -74,12 +82,33 @@ impl View {
         let path = self.path(store, "json");
         if let Some(old) = Self::read(&path)? {
             if let (Some(ours), Some(theirs)) = (&self.source, &old.source) {
-                let same = ours == theirs || std::fs::read(theirs).ok().is_none_or(|text| std::fs::read(ours).is_ok_and(|own| own == text));
-                ensure!(same, "{} already holds the results of {}, which has the same stem as {}\n  help: rename one, or choose another `--out`", store.root.display(), theirs.display(), ours.display());
+                let same = ours == theirs
+                    || std::fs::read(theirs)
+                        .ok()
+                        .is_none_or(|text| std::fs::read(ours).is_ok_and(|own| own == text));
+                ensure!(
+                    same,
+                    "{} already holds the results of {}, which has the same stem as {}\n  help: rename one, or choose another `--out`",
+                    store.root.display(),
+                    theirs.display(),
+                    ours.display()
+                );
             }
-            for setup in self.setups.iter_mut().filter(|setup| setup.skipped.is_some() && old.seed == self.seed) {
-                let twin = old.setups.iter().find(|old| old.columns == setup.columns && old.parameters == setup.parameters);
-                setup.ids = twin.into_iter().flat_map(|twin| &twin.ids).take(self.repeats as usize).cloned().collect();
+            for setup in self
+                .setups
+                .iter_mut()
+                .filter(|setup| setup.skipped.is_some() && old.seed == self.seed)
+            {
+                let twin = old
+                    .setups
+                    .iter()
+                    .find(|old| old.columns == setup.columns && old.parameters == setup.parameters);
+                setup.ids = twin
+                    .into_iter()
+                    .flat_map(|twin| &twin.ids)
+                    .take(self.repeats as usize)
+                    .cloned()
+                    .collect();
             }
         }
         let bytes = serde_json::to_vec(&Versioned { version: store::VERSION, view: &*self })?;
@@ -95,13 +124,23 @@ impl View {
             parameters.push(("seed".to_owned(), self.seed.to_string().into()));
             let job = Job { id, columns, parameters, repeat, ..Job::default() };
             Ok(match (state, &setup.skipped) {
-                (State::Done(record), _) => Job { status: Status::Done, metrics: record.metrics, notes: record.notes, provenance: record.provenance, ..job },
+                (State::Done(record), _) => Job {
+                    status: Status::Done,
+                    metrics: record.metrics,
+                    notes: record.notes,
+                    provenance: record.provenance,
+                    ..job
+                },
                 (_, Some(reason)) => Job { status: Status::Skipped(reason.clone()), ..job },
                 (State::Failed(cause), None) => Job { status: Status::Failed(cause), ..job },
                 (State::Pending, None) => job,
             })
         };
-        let places: Vec<_> = self.setups.iter().flat_map(|setup| (0..self.repeats as usize).map(move |repeat| (setup, repeat))).collect();
+        let places: Vec<_> = self
+            .setups
+            .iter()
+            .flat_map(|setup| (0..self.repeats as usize).map(move |repeat| (setup, repeat)))
+            .collect();
         Ok(Experiment {
             name: self.name.clone(),
             folder: self.folder.clone(),
@@ -115,20 +154,26 @@ impl View {
     /// Writes the experiment's folder. Unless `afresh`, that is left out if nothing has changed.
     pub(crate) fn section(&self, store: &Store, afresh: bool) -> anyhow::Result<Section> {
         let experiment = self.experiment(store)?;
-        let (path, stamp) = (self.path(store, "section"), store::checksum(format!("{experiment:?}")));
-        let cached = || serde_json::from_slice::<(String, Section)>(&std::fs::read(&path).ok()?).ok();
+        let (path, stamp) =
+            (self.path(store, "section"), store::checksum(format!("{experiment:?}")));
+        let cached =
+            || serde_json::from_slice::<(String, Section)>(&std::fs::read(&path).ok()?).ok();
         if !afresh && let Some((_, section)) = cached().filter(|(old, _)| *old == stamp) {
             return Ok(section);
         }
         let section = ncnn_report::write_experiment(&store.root, &experiment, store)?;
-        write_atomic(&path, &serde_json::to_vec(&(stamp, &section))?).with_context(|| format!("cannot write {}", path.display()))?;
+        write_atomic(&path, &serde_json::to_vec(&(stamp, &section))?)
+            .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(section)
     }
 }
 
 /// Writes the page and the scorecard over every experiment in the folder.
 pub(crate) fn write_index(store: &Store, afresh: bool) -> anyhow::Result<Vec<Section>> {
-    let sections = View::all(store)?.iter().map(|view| view.section(store, afresh)).collect::<anyhow::Result<Vec<_>>>()?;
+    let sections = View::all(store)?
+        .iter()
+        .map(|view| view.section(store, afresh))
+        .collect::<anyhow::Result<Vec<_>>>()?;
     ncnn_report::write_index(&store.root, &sections)?;
     Ok(sections)
 }

@@ -57,7 +57,9 @@ impl Number {
         if self.gaps > 0 {
             out[out.len() - 1] = f64::from(value.is_none());
         }
-        value.map_or(Some(Notice::Missing), |value| (value < self.range[0] || value > self.range[1]).then_some(Notice::Outside))
+        value.map_or(Some(Notice::Missing), |value| {
+            (value < self.range[0] || value > self.range[1]).then_some(Notice::Outside)
+        })
     }
 }
 
@@ -81,7 +83,9 @@ impl Input {
     pub(super) fn width(&self) -> usize {
         match &self.encoding {
             Encoding::Number(number) => 1 + 2 * number.cycles.len() + usize::from(number.gaps > 0),
-            Encoding::Category(category) => category.flags.len() + usize::from(!category.means.is_empty()),
+            Encoding::Category(category) => {
+                category.flags.len() + usize::from(!category.means.is_empty())
+            }
         }
     }
 
@@ -89,7 +93,12 @@ impl Input {
         if let Encoding::Number(number) = &self.encoding { Some(&number.format) } else { None }
     }
 
-    pub(super) fn encode(&self, cell: Cell, format: &Format, out: &mut [f64]) -> Result<Option<Notice>, Fault> {
+    pub(super) fn encode(
+        &self,
+        cell: Cell,
+        format: &Format,
+        out: &mut [f64],
+    ) -> Result<Option<Notice>, Fault> {
         Ok(match &self.encoding {
             Encoding::Number(number) => number.write(format.parse(cell)?, out),
             Encoding::Category(category) => {
@@ -109,16 +118,35 @@ impl Input {
                     Kind::Unit(unit) => format!("number, {low} to {high} {unit}"),
                     Kind::Date if cycles.is_empty() => "date, as a count of days".to_owned(),
                     Kind::Date => {
-                        let name = |&days: &f64| if days < 2.0 { "day" } else if days < 8.0 { "week" } else { "year" };
-                        format!("date, as a count of days and a place in the {}", Vec::from_iter(cycles.iter().map(name)).join(", "))
+                        let name = |&days: &f64| {
+                            if days < 2.0 {
+                                "day"
+                            } else if days < 8.0 {
+                                "week"
+                            } else {
+                                "year"
+                            }
+                        };
+                        format!(
+                            "date, as a count of days and a place in the {}",
+                            Vec::from_iter(cycles.iter().map(name)).join(", ")
+                        )
                     }
                 };
-                if *gaps == 0 { kind } else { format!("{kind}; {gaps} missing, filled with the median") }
+                if *gaps == 0 {
+                    kind
+                } else {
+                    format!("{kind}; {gaps} missing, filled with the median")
+                }
             }
             Encoding::Category(Category { keys, flags, means }) => {
                 let count = keys.iter().filter(|key| !key.is_empty()).count();
                 let gaps = if count < keys.len() { ", and missing as one more" } else { "" };
-                let rare = if means.is_empty() { String::new() } else { format!("; {} flags and each one's mean target", flags.len()) };
+                let rare = if means.is_empty() {
+                    String::new()
+                } else {
+                    format!("; {} flags and each one's mean target", flags.len())
+                };
                 format!("{count} categories{gaps}{rare}")
             }
         }

@@ -59,11 +59,18 @@ impl Schema {
     }
 
     /// Writes one row from its `cell` for each input, and gives a bit for each kind of [`Notice`].
-    fn encode<'a>(&self, formats: &[Format], cell: impl Fn(usize) -> Cell<'a>, mut out: &mut [f64]) -> Result<u8, (usize, ncnn_columns::Fault)> {
+    fn encode<'a>(
+        &self,
+        formats: &[Format],
+        cell: impl Fn(usize) -> Cell<'a>,
+        mut out: &mut [f64],
+    ) -> Result<u8, (usize, ncnn_columns::Fault)> {
         let mut notices = 0;
         for (index, (input, format)) in self.inputs.iter().zip(formats).enumerate() {
             let own = out.split_off_mut(..input.width()).expect("a row has room for its inputs");
-            let notice = input.encode(cell(index).unless(&self.missing), format, own).map_err(|fault| (index, fault))?;
+            let notice = input
+                .encode(cell(index).unless(&self.missing), format, own)
+                .map_err(|fault| (index, fault))?;
             notices |= notice.map_or(0, |notice| 1 << notice as u8);
         }
         Ok(notices)
@@ -75,7 +82,11 @@ impl Schema {
     }
 
     /// Each input's stored format, unless the user or the cells say that this file has another.
-    fn formats<'a, I: IntoIterator<Item = Cell<'a>>>(&self, stated: &[Convention], cells: impl Fn(usize) -> I) -> Vec<Format> {
+    fn formats<'a, I: IntoIterator<Item = Cell<'a>>>(
+        &self,
+        stated: &[Convention],
+        cells: impl Fn(usize) -> I,
+    ) -> Vec<Format> {
         let judge = |(index, input): (usize, &Input)| match input.format() {
             Some(format) => (format.clone(), format.evidence(cells(index))),
             None => (Format::number(None), None),
@@ -105,7 +116,13 @@ impl Model {
     /// Each column of the training table but the target, and how it is used, in words.
     pub fn columns(&self) -> Vec<(&str, String)> {
         let used = self.schema.inputs.iter().map(|input| (input.name.as_str(), input.describe()));
-        used.chain(self.schema.unused.iter().map(|(name, why)| (name.as_str(), format!("not used: {why}")))).collect()
+        used.chain(
+            self.schema
+                .unused
+                .iter()
+                .map(|(name, why)| (name.as_str(), format!("not used: {why}"))),
+        )
+        .collect()
     }
 
     /// The marks beside the usual ones that stand for a missing value.
@@ -121,8 +138,12 @@ impl Model {
             None => self.schema.places(&Header::new(row.iter().map(|(name, _)| name)))?,
         };
         let cell = |input: usize| row[places[input]].1;
-        let (formats, mut values) = (self.schema.formats(&[], |input| [cell(input)]), vec![0.0; self.schema.width()]);
-        self.schema.encode(&formats, cell, &mut values).map_err(|(input, fault)| Error::Value { column: self.schema.inputs[input].name.clone(), fault })?;
+        let (formats, mut values) =
+            (self.schema.formats(&[], |input| [cell(input)]), vec![0.0; self.schema.width()]);
+        self.schema.encode(&formats, cell, &mut values).map_err(|(input, fault)| Error::Value {
+            column: self.schema.inputs[input].name.clone(),
+            fault,
+        })?;
         Ok(self.regressor.predict(Rows::new(&values, values.len())?)?[0])
     }
 
@@ -131,16 +152,25 @@ impl Model {
     /// `conventions` starts with what the user has said of the file's numbers and dates. Text with
     /// two meanings, such as `1,234`, is otherwise read as in training, unless the cells show that
     /// this file differs; that is then added to `conventions`, for the batches to come.
-    pub fn predict_table(&self, table: &RawTable, conventions: &mut Vec<Convention>, notices: &mut Notices) -> Result<Vec<f64>, Error> {
+    pub fn predict_table(
+        &self,
+        table: &RawTable,
+        conventions: &mut Vec<Convention>,
+        notices: &mut Notices,
+    ) -> Result<Vec<f64>, Error> {
         let (places, width) = (self.schema.places(table.header())?, self.schema.width());
         let formats = self.schema.formats(conventions, |input| table.column(places[input]).iter());
         for (input, format) in self.schema.inputs.iter().zip(&formats) {
-            let changed = input.format().is_some_and(|stored| stored.convention.is_some() && stored != format);
-            conventions.extend(format.convention.filter(|found| changed && !conventions.contains(found)));
+            let changed = input
+                .format()
+                .is_some_and(|stored| stored.convention.is_some() && stored != format);
+            conventions
+                .extend(format.convention.filter(|found| changed && !conventions.contains(found)));
         }
         let mut values = vec![0.0; table.rows() * width];
         let encode = |(row, out)| {
-            let found = self.schema.encode(&formats, |input| table.column(places[input]).get(row), out);
+            let found =
+                self.schema.encode(&formats, |input| table.column(places[input]).get(row), out);
             found.map_err(|(input, fault)| Box::new(table.error(row, places[input], fault)))
         };
         // All results are kept, so that the error is always that of the first bad row.

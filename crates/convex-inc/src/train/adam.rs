@@ -23,7 +23,8 @@ impl Adam {
         vector_loop!(weights.len(), |lanes| {
             let gradient = lanes.load(gradient) + 1e-15;
             let first = lanes.load(&self.first) * BETAS[0] + gradient * (1.0 - BETAS[0]);
-            let second = lanes.load(&self.second) * BETAS[1] + gradient * gradient * (1.0 - BETAS[1]);
+            let second =
+                lanes.load(&self.second) * BETAS[1] + gradient * gradient * (1.0 - BETAS[1]);
             (lanes.load(weights) - first * rate / (second.sqrt() + 1e-8)).store_at(lanes, weights);
             first.store_at(lanes, &mut self.first);
             second.store_at(lanes, &mut self.second);

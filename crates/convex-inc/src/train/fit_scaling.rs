@@ -27,18 +27,32 @@ fn varies([low, high]: [f64; 2]) -> bool {
 /// The mean, the standard deviation, the skewness and the excess kurtosis.
 fn moments(values: impl Iterator<Item = f64> + Clone) -> [f64; 4] {
     let (count, [low, high]) = (values.clone().count() as f64, range(values.clone()));
-    let (mean, unit) = (values.clone().map(|value| value / count).sum::<f64>(), (high / 2.0 - low / 2.0).max(1e-300));
-    let sums = values.map(|value| (value - mean) / unit).fold([0.0; 3], |[a, b, c], at| [a + at * at, b + at * at * at, c + at * at * at * at]);
+    let (mean, unit) = (
+        values.clone().map(|value| value / count).sum::<f64>(),
+        (high / 2.0 - low / 2.0).max(1e-300),
+    );
+    let sums = values
+        .map(|value| (value - mean) / unit)
+        .fold([0.0; 3], |[a, b, c], at| [a + at * at, b + at * at * at, c + at * at * at * at]);
     let [second, third, fourth] = sums.map(|sum| sum / count);
     [mean, unit * second.sqrt(), third / second.powf(1.5), fourth / (second * second) - 3.0]
 }
 
 /// The range without values that lie absurdly far from the rest, such as a slipped decimal point.
 fn sane_range(values: &mut [f64]) -> [f64; 2] {
-    let ([low, high], rank) = (range(values.iter().copied()), (values.len() / 200).max(1).min(values.len() / 10));
-    let inner = [rank, values.len() - 1 - rank].map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1);
+    let ([low, high], rank) =
+        (range(values.iter().copied()), (values.len() / 200).max(1).min(values.len() / 10));
+    let inner = [rank, values.len() - 1 - rank]
+        .map(|rank| *values.select_nth_unstable_by(rank, f64::total_cmp).1);
     let reach = 10.0 * (inner[1] - inner[0]);
-    if varies(inner) { [if low < inner[0] - reach { inner[0] - reach / 10.0 } else { low }, if high > inner[1] + reach { inner[1] + reach / 10.0 } else { high }] } else { [low, high] }
+    if varies(inner) {
+        [
+            if low < inner[0] - reach { inner[0] - reach / 10.0 } else { low },
+            if high > inner[1] + reach { inner[1] + reach / 10.0 } else { high },
+        ]
+    } else {
+        [low, high]
+    }
 }
 
 impl Output {
@@ -53,28 +67,44 @@ impl Output {
         let [low, high] = sane_range(&mut targets.to_vec());
         let sane: Vec<_> = targets.iter().map(|target| target.clamp(low, high)).collect();
         let [origin, scale, ..] = moments(sane.iter().copied());
-        let piles = |end: f64| targets.iter().filter(|&&target| target == end).count() >= (targets.len() / 100).max(3);
-        let limits = [if piles(low) { low } else { f64::MIN }, if piles(high) { high } else { f64::MAX }];
-        let output = if varies([low, high]) { Self { origin, scale, limits } } else { Self { origin: low, scale: 0.0, limits } };
+        let piles = |end: f64| {
+            targets.iter().filter(|&&target| target == end).count() >= (targets.len() / 100).max(3)
+        };
+        let limits =
+            [if piles(low) { low } else { f64::MIN }, if piles(high) { high } else { f64::MAX }];
+        let output = if varies([low, high]) {
+            Self { origin, scale, limits }
+        } else {
+            Self { origin: low, scale: 0.0, limits }
+        };
         (output, output.scaled(&sane))
     }
 }
 
 impl Feature {
     fn linear(column: usize, origin: f64, unit: f64) -> Self {
-        Self { column, limits: [origin - FAR * unit, origin + FAR * unit].map(|limit| limit.clamp(f64::MIN, f64::MAX)), origin, scale: unit.recip(), bend: None }
+        Self {
+            column,
+            limits: [origin - FAR * unit, origin + FAR * unit]
+                .map(|limit| limit.clamp(f64::MIN, f64::MAX)),
+            origin,
+            scale: unit.recip(),
+            bend: None,
+        }
     }
 
     /// The standardised column, and if it is skewed or has long tails also the `asinh` of it that
     /// is closest to a bell. Both level off a little way beyond the training range.
     fn robust(column: usize, mut values: Vec<f64>) -> Vec<Self> {
-        let sample: Vec<_> = values.iter().copied().step_by(values.len().div_ceil(SAMPLE)).collect();
+        let sample: Vec<_> =
+            values.iter().copied().step_by(values.len().div_ceil(SAMPLE)).collect();
         let [low, high] = sane_range(&mut values);
         if !varies([low, high]) {
             return Vec::new();
         }
         let [mean, deviation, ..] = moments(values.iter().map(|value| value.clamp(low, high)));
-        let limits = [low - (high - low), high + (high - low)].map(|limit| limit.clamp(f64::MIN, f64::MAX));
+        let limits =
+            [low - (high - low), high + (high - low)].map(|limit| limit.clamp(f64::MIN, f64::MAX));
         if values.iter().all(|&value| value == low || value == high) {
             // A rare category would be huge if it were standardised.
             return vec![Self { limits, ..Self::linear(column, mean, (high - low) / 2.0) }];
@@ -92,12 +122,31 @@ impl Feature {
         }
         let middle = values.len() / 2;
         let median = *values.select_nth_unstable_by(middle, f64::total_cmp).1;
-        let bends = [(low, [low, limits[1]]), (high, [limits[0], high]), (median, limits)].into_iter().flat_map(|(origin, limits)| {
-            [1.0, 3.0, 10.0, 30.0, 100.0].map(|steep| (steep, Self { column, limits, origin, scale: steep / deviation, bend: Some([0.0, 1.0]) }))
-        });
+        let bends = [(low, [low, limits[1]]), (high, [limits[0], high]), (median, limits)]
+            .into_iter()
+            .flat_map(|(origin, limits)| {
+                [1.0, 3.0, 10.0, 30.0, 100.0].map(|steep| {
+                    (
+                        steep,
+                        Self {
+                            column,
+                            limits,
+                            origin,
+                            scale: steep / deviation,
+                            bend: Some([0.0, 1.0]),
+                        },
+                    )
+                })
+            });
         // Of two bends that do about as well, the gentler one is better.
-        let judged = bends.map(|(steep, bent)| (shape(&bent), steep, bent)).map(|((score, bend), steep, bent)| (score + 0.05 * f64::ln(steep), Self { bend: Some(bend), ..bent }));
-        let best = judged.filter(|(score, _)| *score < 0.7 * unevenness).min_by(|a, b| a.0.total_cmp(&b.0));
+        let judged = bends.map(|(steep, bent)| (shape(&bent), steep, bent)).map(
+            |((score, bend), steep, bent)| {
+                (score + 0.05 * f64::ln(steep), Self { bend: Some(bend), ..bent })
+            },
+        );
+        let best = judged
+            .filter(|(score, _)| *score < 0.7 * unevenness)
+            .min_by(|a, b| a.0.total_cmp(&b.0));
         // Beyond a long tail, the bent feature alone goes on.
         best.map_or(vec![plain], |(_, bent)| vec![Self { limits: [low, high], ..plain }, bent])
     }
@@ -106,20 +155,37 @@ impl Feature {
 impl Scaling {
     pub(super) fn identity(columns: usize, radial: bool) -> Self {
         let features = (0..columns).map(|column| Feature::linear(column, 0.0, 1.0)).collect();
-        Self { columns, features, radial, output: Output { origin: 0.0, scale: 1.0, limits: UNLIMITED } }
+        Self {
+            columns,
+            features,
+            radial,
+            output: Output { origin: 0.0, scale: 1.0, limits: UNLIMITED },
+        }
     }
 
     /// Inputs to [−1, 1] and targets to [0, 1]. Constant columns are left out.
     pub(super) fn by_range<T: Value>(rows: Rows<T>, targets: &[f64], radial: bool) -> Self {
-        let ranges = (0..rows.columns()).map(|index| (index, range(column(rows, index)))).filter(|(_, range)| varies(*range));
-        let features = ranges.map(|(index, [low, high])| Feature::linear(index, low / 2.0 + high / 2.0, high / 2.0 - low / 2.0)).collect();
+        let ranges = (0..rows.columns())
+            .map(|index| (index, range(column(rows, index))))
+            .filter(|(_, range)| varies(*range));
+        let features = ranges
+            .map(|(index, [low, high])| {
+                Feature::linear(index, low / 2.0 + high / 2.0, high / 2.0 - low / 2.0)
+            })
+            .collect();
         let [low, high] = range(targets.iter().copied());
-        let output = Output { origin: low, scale: if varies([low, high]) { high - low } else { 0.0 }, limits: UNLIMITED };
+        let output = Output {
+            origin: low,
+            scale: if varies([low, high]) { high - low } else { 0.0 },
+            limits: UNLIMITED,
+        };
         Self { columns: rows.columns(), features, radial, output }
     }
 
     pub(super) fn robust<T: Value>(rows: Rows<T>, output: Output) -> Self {
-        let features = (0..rows.columns()).into_par_iter().flat_map_iter(|index| Feature::robust(index, column(rows, index).collect()));
+        let features = (0..rows.columns())
+            .into_par_iter()
+            .flat_map_iter(|index| Feature::robust(index, column(rows, index).collect()));
         Self { columns: rows.columns(), features: features.collect(), radial: false, output }
     }
 }

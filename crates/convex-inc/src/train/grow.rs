@@ -35,8 +35,20 @@ pub(super) struct Growth<'a, B: NeuronKernels> {
 
 impl<'a, B: NeuronKernels> Growth<'a, B> {
     /// Goes on from `network`, on `[width, rows]` features.
-    pub(super) fn new(config: &'a ConvexConfig, network: Network, features: Vec<f32>, targets: Vec<f32>, device: &B::Device) -> Self {
-        Self { config, samples: vec![Sample::new(features, targets, &network, device)], network, ridge: Ridge::default(), ahead: None }
+    pub(super) fn new(
+        config: &'a ConvexConfig,
+        network: Network,
+        features: Vec<f32>,
+        targets: Vec<f32>,
+        device: &B::Device,
+    ) -> Self {
+        Self {
+            config,
+            samples: vec![Sample::new(features, targets, &network, device)],
+            network,
+            ridge: Ridge::default(),
+            ahead: None,
+        }
     }
 
     fn draw(&self, rng: &mut impl Rng) -> Vec<f32> {
@@ -52,7 +64,8 @@ impl<'a, B: NeuronKernels> Growth<'a, B> {
     fn score(&mut self, candidates: &[f32]) -> Moments {
         let sample = &mut self.samples[0];
         if self.config.step != Step::Refit {
-            return sample.advance(&[&candidates[..self.network.width()], candidates].concat(), [1.0, 0.0]);
+            return sample
+                .advance(&[&candidates[..self.network.width()], candidates].concat(), [1.0, 0.0]);
         }
         let (residual, ones) = (sample.residual(), sample.targets.ones_like());
         let own = [sample.mean_squared_error(), average(&to_vec(residual.clone())) as f32, 1.0];
@@ -75,17 +88,22 @@ impl<'a, B: NeuronKernels> Growth<'a, B> {
                 _ if square > 1e-6 * gg.max(1e-12) => along / square,
                 _ => 0.0,
             };
-            let keep = if matches!(step, Step::Schedule | Step::Convex) { 1.0 - weight } else { 1.0 };
+            let keep =
+                if matches!(step, Step::Schedule | Step::Convex) { 1.0 - weight } else { 1.0 };
             Move { keep, weight, change: weight * (weight * square - 2.0 * along) }
         };
         let moves = moments[1..].iter().copied().map(judge);
-        let best = candidates.chunks(self.network.width()).zip(moves).min_by(|a, b| a.1.change.total_cmp(&b.1.change));
+        let best = candidates
+            .chunks(self.network.width())
+            .zip(moves)
+            .min_by(|a, b| a.1.change.total_cmp(&b.1.change));
         Ok(best.map(|(weights, best)| (weights.to_vec(), best)).expect("there is a candidate"))
     }
 
     /// Trains one neuron, with the rest frozen, for the place that `joining` gives it.
     fn descend(&self, weights: &mut [f32], joining: Move, loss: Loss) {
-        let (sample, activation, width) = (&self.samples[0], self.network.activation, weights.len());
+        let (sample, activation, width) =
+            (&self.samples[0], self.network.activation, weights.len());
         let mut wanted = sample.targets.clone() - sample.fitted.clone() * joining.keep;
         if self.config.step == Step::Refit {
             // The bias will take the neuron's mean.
@@ -94,8 +112,21 @@ impl<'a, B: NeuronKernels> Growth<'a, B> {
         let mut adam = Adam::new(width);
         for _ in 0..self.config.search_steps {
             let own = sample.upload(weights, width);
-            let gradient = B::neuron_gradient(activation.unit(), own, sample.features.clone(), wanted.clone(), joining.weight, loss);
-            activation.descend(&mut adam, weights, &mut to_vec(gradient), width, self.config.learning_rate as f32);
+            let gradient = B::neuron_gradient(
+                activation.unit(),
+                own,
+                sample.features.clone(),
+                wanted.clone(),
+                joining.weight,
+                loss,
+            );
+            activation.descend(
+                &mut adam,
+                weights,
+                &mut to_vec(gradient),
+                width,
+                self.config.learning_rate as f32,
+            );
         }
     }
 
@@ -110,7 +141,11 @@ impl<'a, B: NeuronKernels> Growth<'a, B> {
         if search != Search::Random {
             // Refining may not help; Algorithm 1 keeps its neuron either way.
             let fallback = if search == Search::Refined { weights.clone() } else { Vec::new() };
-            self.descend(&mut weights, joining, if search == Search::Refined { Loss::Squared } else { Loss::Absolute });
+            self.descend(
+                &mut weights,
+                joining,
+                if search == Search::Refined { Loss::Squared } else { Loss::Absolute },
+            );
             let finalists = [weights, fallback].concat();
             let moments = self.score(&finalists);
             (weights, joining) = self.choose(&finalists, &moments)?;
@@ -123,10 +158,12 @@ impl<'a, B: NeuronKernels> Growth<'a, B> {
             return Ok(());
         }
         let next = self.draw(rng);
-        let moments = self.samples[0].advance(&[&weights[..], &next].concat(), [joining.keep, joining.weight]);
+        let moments = self.samples[0]
+            .advance(&[&weights[..], &next].concat(), [joining.keep, joining.weight]);
         self.ahead = Some((next, moments));
         for watched in &mut self.samples[1..] {
-            watched.fitted = watched.fitted.clone() * joining.keep + watched.values(&weights, joining.weight);
+            watched.fitted =
+                watched.fitted.clone() * joining.keep + watched.values(&weights, joining.weight);
         }
         Ok(())
     }
@@ -141,28 +178,56 @@ impl<'a, B: NeuronKernels> Growth<'a, B> {
             values.iter_mut().for_each(|value| *value -= mean as f32);
             // What rounding leaves of the mean would pass as covariance.
             let (left, means) = (average(&values), self.ridge.means.iter().chain([&mean]));
-            let moments = sample.moments(&weights[..(known + 1) * width], [(); 2].map(|()| sample.upload(&values, values.len())));
-            let row = moments.iter().zip(means).map(|(moments, mean)| f64::from(moments[1]) - left * mean).collect();
-            let with_target = f64::from(dot(&values, &targets)) / targets.len() as f64 - left * average(&targets);
+            let moments = sample.moments(
+                &weights[..(known + 1) * width],
+                [(); 2].map(|()| sample.upload(&values, values.len())),
+            );
+            let row = moments
+                .iter()
+                .zip(means)
+                .map(|(moments, mean)| f64::from(moments[1]) - left * mean)
+                .collect();
+            let with_target =
+                f64::from(dot(&values, &targets)) / targets.len() as f64 - left * average(&targets);
             self.ridge.push(row, mean, with_target, self.config.ridge);
         }
         let mix = self.ridge.solve();
         linear.fill(0.0);
-        linear[width - 1] = (average(&targets) - mix.iter().zip(&self.ridge.means).map(|(mix, mean)| mix * mean).sum::<f64>()) as f32;
-        self.network.mix = [1.0].into_iter().chain(mix.iter().map(|&weight| weight as f32)).collect();
+        linear[width - 1] = (average(&targets)
+            - mix.iter().zip(&self.ridge.means).map(|(mix, mean)| mix * mean).sum::<f64>())
+            as f32;
+        self.network.mix =
+            [1.0].into_iter().chain(mix.iter().map(|&weight| weight as f32)).collect();
         self.samples.iter_mut().for_each(|sample| sample.evaluate(&self.network));
     }
 }
 
-pub(super) fn train<B: NeuronKernels, T: Value>(config: &ConvexConfig, rows: Rows<T>, targets: &[f64], extras: Extras<T>, rng: &mut impl Rng, device: &B::Device) -> Result<Fit, Error> {
+pub(super) fn train<B: NeuronKernels, T: Value>(
+    config: &ConvexConfig,
+    rows: Rows<T>,
+    targets: &[f64],
+    extras: Extras<T>,
+    rng: &mut impl Rng,
+    device: &B::Device,
+) -> Result<Fit, Error> {
     let radial = config.activation == Activation::Gaussian;
-    let scaling = if extras.scaled { Scaling::identity(rows.columns(), radial) } else { Scaling::by_range(rows, targets, radial) };
+    let scaling = if extras.scaled {
+        Scaling::identity(rows.columns(), radial)
+    } else {
+        Scaling::by_range(rows, targets, radial)
+    };
     let (features, scaled) = (scaling.features(rows.values()), scaling.output.scaled(targets));
-    let examples = (config.joint_steps > 0).then(|| Examples::shuffled(&transposed(&features, rows.count()), &scaled, rng));
+    let examples = (config.joint_steps > 0)
+        .then(|| Examples::shuffled(&transposed(&features, rows.count()), &scaled, rng));
     let network = Network::empty(config.activation, scaling.width());
     let mut growth = Growth::<B>::new(config, network, features, scaled, device);
     if let Some((rows, targets)) = extras.watched {
-        growth.samples.push(Sample::new(scaling.features(rows.values()), scaling.output.scaled(targets), &growth.network, device));
+        growth.samples.push(Sample::new(
+            scaling.features(rows.values()),
+            scaling.output.scaled(targets),
+            &growth.network,
+            device,
+        ));
     }
     let mut curve = Vec::new();
     for neurons in 1..=config.neurons {
@@ -172,12 +237,22 @@ pub(super) fn train<B: NeuronKernels, T: Value>(config: &ConvexConfig, rows: Row
             growth.samples.iter_mut().for_each(|sample| sample.evaluate(&growth.network));
             (growth.ridge, growth.ahead) = Default::default();
         }
-        let squared = growth.ahead.as_ref().map_or_else(|| growth.samples[0].mean_squared_error(), |(_, moments)| moments[0][0]);
+        let squared = growth
+            .ahead
+            .as_ref()
+            .map_or_else(|| growth.samples[0].mean_squared_error(), |(_, moments)| moments[0][0]);
         let (error, scale) = (f64::from(squared).sqrt(), scaling.output.scale);
         if !error.is_finite() {
             return Err(Error::Diverged { neuron: neurons });
         }
-        curve.push(Point { neurons, train_rmse: scale * error, held_out_rmse: growth.samples.get(1).map(|watched| scale * f64::from(watched.mean_squared_error()).sqrt()) });
+        curve.push(Point {
+            neurons,
+            train_rmse: scale * error,
+            held_out_rmse: growth
+                .samples
+                .get(1)
+                .map(|watched| scale * f64::from(watched.mean_squared_error()).sqrt()),
+        });
         if error <= config.epsilon {
             break;
         }

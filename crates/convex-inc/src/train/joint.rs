@@ -27,7 +27,11 @@ impl Examples {
         let (width, mut order) = (features.len() / targets.len(), Vec::from_iter(0..targets.len()));
         order.shuffle(rng);
         Self {
-            features: order.iter().flat_map(|row| &features[row * width..][..width]).copied().collect(),
+            features: order
+                .iter()
+                .flat_map(|row| &features[row * width..][..width])
+                .copied()
+                .collect(),
             targets: order.iter().map(|&row| targets[row]).collect(),
             offsets: vec![0.0; order.len()],
             limits: [f32::MIN, f32::MAX],
@@ -58,16 +62,24 @@ impl Refinement {
     }
 
     /// Trains on all rows but those `held` out.
-    pub(super) fn run(self, network: &mut Network, examples: &Examples, held: Range<usize>, rng: &mut impl Rng) {
+    pub(super) fn run(
+        self,
+        network: &mut Network,
+        examples: &Examples,
+        held: Range<usize>,
+        rng: &mut impl Rng,
+    ) {
         let (Network { activation, weights, mix, .. }, total) = (network, examples.targets.len());
         let (width, count) = (weights.len() / mix.len(), total - held.len());
         let size = self.batch.min(count);
         let (mut batch, mut rows, mut targets) = (Batch::default(), Vec::new(), Vec::new());
-        let (mut errors, mut of_weights, mut of_mix) = (vec![0.0; size], weights.clone(), mix.clone());
+        let (mut errors, mut of_weights, mut of_mix) =
+            (vec![0.0; size], weights.clone(), mix.clone());
         let mut adams = [width, weights.len() - width, mix.len()].map(Adam::new);
         let mut penalties = vec![0.0; weights.len()];
         // Each epoch takes the runs in a new order, and from a new first row.
-        let (mut runs, mut next, mut shift) = (Vec::from_iter((0..count).step_by(RUN)), usize::MAX, 0);
+        let (mut runs, mut next, mut shift) =
+            (Vec::from_iter((0..count).step_by(RUN)), usize::MAX, 0);
         for step in 0..self.steps {
             rows.clear();
             targets.clear();
@@ -95,13 +107,20 @@ impl Refinement {
             if step % 8 == 0 {
                 self.weigh(weights, width, &mut penalties);
             }
-            vector_loop!(weights.len(), |lanes| lanes.load(weights).mul_add(lanes.load(&penalties), lanes.load(&of_weights)).store_at(lanes, &mut of_weights));
-            of_mix.iter_mut().zip(&*mix).for_each(|(gradient, weight)| *gradient += self.decay * weight);
+            vector_loop!(weights.len(), |lanes| lanes
+                .load(weights)
+                .mul_add(lanes.load(&penalties), lanes.load(&of_weights))
+                .store_at(lanes, &mut of_weights));
+            of_mix
+                .iter_mut()
+                .zip(&*mix)
+                .for_each(|(gradient, weight)| *gradient += self.decay * weight);
             of_mix[0] = 0.0;
 
             let progress = (step as f32 + 0.5) / self.steps as f32;
             let rate = self.rate * (progress / 0.05).min(1.0) * (1.0 - progress);
-            let ((linear, weights), (of_linear, of_weights)) = (weights.split_at_mut(width), of_weights.split_at_mut(width));
+            let ((linear, weights), (of_linear, of_weights)) =
+                (weights.split_at_mut(width), of_weights.split_at_mut(width));
             adams[0].step(linear, of_linear, rate * OUTPUT_RATE);
             activation.descend(&mut adams[1], weights, of_weights, width, rate);
             adams[2].step(mix, &of_mix, rate * OUTPUT_RATE);

@@ -42,7 +42,10 @@ impl Residuals {
             let mut sums = [Vector::splat(simd, 0.0); 2];
             vector_loop!(simd, self.values.len() / 16 * 16, |lanes| {
                 let shape = bump.shape(lanes, columns);
-                sums = [shape.mul_add(lanes.load(&self.values), sums[0]), shape.mul_add(shape, sums[1])];
+                sums = [
+                    shape.mul_add(lanes.load(&self.values), sums[0]),
+                    shape.mul_add(shape, sums[1]),
+                ];
             });
             [sums[0].sum(), sums[1].sum()]
         });
@@ -53,12 +56,22 @@ impl Residuals {
     /// A bump around a row that is missed badly: on the features of an earlier one, or on random ones.
     fn draw(&self, earlier: &[Bump], rng: &mut impl Rng) -> Bump {
         let (count, width) = (self.values.len(), self.features.len() / self.values.len());
-        let row = (0..3).map(|_| rng.random_range(0..count)).max_by_key(|&row| self.values[row].abs().to_bits()).unwrap_or(0);
+        let row = (0..3)
+            .map(|_| rng.random_range(0..count))
+            .max_by_key(|&row| self.values[row].abs().to_bits())
+            .unwrap_or(0);
         let (used, radius) = (rng.random_range(1..=3), rng.random_range(-3.0..1.0_f32).exp());
         let model = earlier.choose(rng).filter(|_| rng.random_bool(0.7));
         let axes = [0, 1, 2].map(|at| {
-            let (feature, is_used) = model.map_or((rng.random_range(0..width - 1), at < used), |model| (model.axes[at].feature, model.axes[at].scale > 0.0));
-            Axis { feature, centre: self.features[feature * count + row], scale: f32::from(is_used) / radius }
+            let (feature, is_used) = model
+                .map_or((rng.random_range(0..width - 1), at < used), |model| {
+                    (model.axes[at].feature, model.axes[at].scale > 0.0)
+                });
+            Axis {
+                feature,
+                centre: self.features[feature * count + row],
+                scale: f32::from(is_used) / radius,
+            }
         });
         Bump { axes, height: 0.0 }
     }
@@ -66,7 +79,10 @@ impl Residuals {
     /// The best of some random bumps, after some random nudges.
     fn search(&self, earlier: &[Bump], rng: &mut impl Rng) -> Bump {
         let better = |a: (Bump, f32), b: (Bump, f32)| if b.1 > a.1 { b } else { a };
-        let mut best = (0..TRIALS).map(|_| self.judge(self.draw(earlier, rng))).reduce(better).expect("there are trials");
+        let mut best = (0..TRIALS)
+            .map(|_| self.judge(self.draw(earlier, rng)))
+            .reduce(better)
+            .expect("there are trials");
         for _ in 0..NUDGES {
             let mut nudged = best.0;
             for axis in nudged.axes.iter_mut().filter(|axis| axis.scale > 0.0) {
@@ -80,7 +96,12 @@ impl Residuals {
 }
 
 /// As many bumps as help on the `held` rows when they are grown on `train`, grown again on `all`.
-pub(super) fn grow(mut train: Residuals, mut held: Residuals, mut all: Residuals, rng: &mut impl Rng) -> Vec<Bump> {
+pub(super) fn grow(
+    mut train: Residuals,
+    mut held: Residuals,
+    mut all: Residuals,
+    rng: &mut impl Rng,
+) -> Vec<Bump> {
     let (start, mut trial) = (held.squares(), Vec::new());
     let mut best = (0, (1.0 - LEAST_GAIN) * start);
     while trial.len() < (best.0 * 5 / 4 + PATIENCE).min(MOST_BUMPS) {

@@ -82,7 +82,14 @@ impl Method {
     }
 
     /// Fits, and searches for neurons on the backend `B`. Results do not depend on the number of threads.
-    pub fn fit<B: NeuronKernels, T: Value>(&self, rows: Rows<T>, targets: &[f64], extras: Extras<T>, rng: &mut impl Rng, device: &B::Device) -> Result<Fit, Error> {
+    pub fn fit<B: NeuronKernels, T: Value>(
+        &self,
+        rows: Rows<T>,
+        targets: &[f64],
+        extras: Extras<T>,
+        rng: &mut impl Rng,
+        device: &B::Device,
+    ) -> Result<Fit, Error> {
         self.check()?;
         rows.require_targets(targets)?;
         require_count("groups", rows.count(), extras.groups.map_or(rows.count(), <[_]>::len))?;
@@ -93,12 +100,21 @@ impl Method {
         match self {
             Self::Auto(config) => config.train::<B, T>(rows, targets, extras.groups, rng, device),
             Self::Convex(config) => grow::train::<B, T>(config, rows, targets, extras, rng, device),
-            Self::Linear {} => Ok(Fit { regressor: linear::train(rows, targets), curve: Vec::new() }),
+            Self::Linear {} => {
+                Ok(Fit { regressor: linear::train(rows, targets), curve: Vec::new() })
+            }
         }
     }
 
-    fn fit_here<T: Value>(&self, rows: Rows<T>, targets: &[f64], rng: &mut impl Rng) -> Result<Regressor, Error> {
-        Ok(self.fit::<burn_flex::Flex, T>(rows, targets, Extras::default(), rng, &Default::default())?.regressor)
+    fn fit_here<T: Value>(
+        &self,
+        rows: Rows<T>,
+        targets: &[f64],
+        rng: &mut impl Rng,
+    ) -> Result<Regressor, Error> {
+        Ok(self
+            .fit::<burn_flex::Flex, T>(rows, targets, Extras::default(), rng, &Default::default())?
+            .regressor)
     }
 }
 

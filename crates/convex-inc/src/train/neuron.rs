@@ -31,7 +31,14 @@ impl Activation {
     }
 
     /// One step on the parameters of the neurons in `weights`, from the `gradient` of those weights.
-    pub(super) fn descend(self, adam: &mut Adam, weights: &mut [f32], gradient: &mut [f32], width: usize, rate: f32) {
+    pub(super) fn descend(
+        self,
+        adam: &mut Adam,
+        weights: &mut [f32],
+        gradient: &mut [f32],
+        width: usize,
+        rate: f32,
+    ) {
         if self != Self::Gaussian {
             return adam.step(weights, gradient, rate);
         }
@@ -43,7 +50,8 @@ impl Activation {
                 of_steepness += *centre * (2.0 * *gradient - *centre * of_constant);
                 *gradient = 2.0 * steepness * (*gradient - *centre * of_constant);
             }
-            (own[width - 2], gradient[width - 2], gradient[width - 1]) = (steepness, of_steepness, 0.0);
+            (own[width - 2], gradient[width - 2], gradient[width - 1]) =
+                (steepness, of_steepness, 0.0);
         }
         adam.step(weights, gradient, rate);
         weights.chunks_mut(width).for_each(expand);
@@ -52,7 +60,9 @@ impl Activation {
 
 /// From a Gaussian's centre and steepness to its weights.
 fn expand(own: &mut [f32]) {
-    let [centre @ .., steepness, constant] = own else { unreachable!("radial features end in two") };
+    let [centre @ .., steepness, constant] = own else {
+        unreachable!("radial features end in two")
+    };
     let steep = steepness.max(LEAST_STEEPNESS);
     (*steepness, *constant) = (-steep, -steep * centre.iter().map(|at| at * at).sum::<f32>());
     centre.iter_mut().for_each(|at| *at *= 2.0 * steep);

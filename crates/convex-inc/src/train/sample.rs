@@ -18,10 +18,19 @@ pub(super) struct Sample<B: NeuronKernels> {
 }
 
 impl<B: NeuronKernels> Sample<B> {
-    pub(super) fn new(features: Vec<f32>, targets: Vec<f32>, network: &Network, device: &B::Device) -> Self {
+    pub(super) fn new(
+        features: Vec<f32>,
+        targets: Vec<f32>,
+        network: &Network,
+        device: &B::Device,
+    ) -> Self {
         let count = targets.len();
-        let (features, targets) = (to_tensor(features, [network.width(), count], device), to_tensor(targets, [1, count], device));
-        let mut sample = Self { unit: network.activation.unit(), features, fitted: targets.clone(), targets };
+        let (features, targets) = (
+            to_tensor(features, [network.width(), count], device),
+            to_tensor(targets, [1, count], device),
+        );
+        let mut sample =
+            Self { unit: network.activation.unit(), features, fitted: targets.clone(), targets };
         sample.evaluate(network);
         sample
     }
@@ -31,7 +40,12 @@ impl<B: NeuronKernels> Sample<B> {
     }
 
     fn mix(&self, unit: Unit, weights: &[f32], mix: &[f32]) -> Tensor<B, 2> {
-        B::neuron_mix(unit, self.upload(weights, weights.len() / mix.len()), self.features.clone(), self.upload(mix, mix.len()))
+        B::neuron_mix(
+            unit,
+            self.upload(weights, weights.len() / mix.len()),
+            self.features.clone(),
+            self.upload(mix, mix.len()),
+        )
     }
 
     /// One neuron's values, times `weight`.
@@ -46,13 +60,25 @@ impl<B: NeuronKernels> Sample<B> {
     /// Each neuron's `[g g, g first, g second]`.
     pub(super) fn moments(&self, weights: &[f32], with: [Tensor<B, 2>; 2]) -> Moments {
         let weights = self.upload(weights, self.features.dims()[0]);
-        to_vec(B::neuron_moments(self.unit, weights, self.features.clone(), with)).as_chunks().0.to_vec()
+        to_vec(B::neuron_moments(self.unit, weights, self.features.clone(), with))
+            .as_chunks()
+            .0
+            .to_vec()
     }
 
     /// See [`NeuronKernels::neuron_advance`].
     pub(super) fn advance(&mut self, weights: &[f32], step: [f32; 2]) -> Moments {
-        let (weights, fitted) = (self.upload(weights, self.features.dims()[0]), std::mem::replace(&mut self.fitted, self.targets.clone()));
-        let (fitted, moments) = B::neuron_advance(self.unit, weights, self.features.clone(), [self.targets.clone(), fitted], step);
+        let (weights, fitted) = (
+            self.upload(weights, self.features.dims()[0]),
+            std::mem::replace(&mut self.fitted, self.targets.clone()),
+        );
+        let (fitted, moments) = B::neuron_advance(
+            self.unit,
+            weights,
+            self.features.clone(),
+            [self.targets.clone(), fitted],
+            step,
+        );
         self.fitted = fitted;
         to_vec(moments).as_chunks().0.to_vec()
     }

@@ -20,5 +20,6 @@ fn sample(rows: usize, seed: u64) -> (Vec<f64>, Vec<f64>) {
 }
 
 fn rmse(found: &[f64], expected: &[f64]) -> f64 {
-    (found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum::<f64>() / found.len() as f64).sqrt()
+    (found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum::<f64>() / found.len() as f64)
+        .sqrt()
 }

@@ -8,24 +8,45 @@ use super::{rmse, rng};
 /// The price is ten times the size, plus 5 in town, plus the shop's number.
 fn shops(rows: usize) -> RawTable {
     let mut rng = rng(0);
-    let draws: Vec<(f64, usize, usize)> = (0..rows).map(|_| (rng.random_range(1.0..3.0), rng.random_range(0..2), rng.random_range(0..60))).collect();
-    let column = |name: &str, cell: &dyn Fn(usize, (f64, usize, usize)) -> String| (name.to_owned(), Cells::texts(draws.iter().enumerate().map(|(row, &draw)| cell(row, draw))));
+    let draws: Vec<(f64, usize, usize)> = (0..rows)
+        .map(|_| (rng.random_range(1.0..3.0), rng.random_range(0..2), rng.random_range(0..60)))
+        .collect();
+    let column = |name: &str, cell: &dyn Fn(usize, (f64, usize, usize)) -> String| {
+        (
+            name.to_owned(),
+            Cells::texts(draws.iter().enumerate().map(|(row, &draw)| cell(row, draw))),
+        )
+    };
     RawTable::from_columns(vec![
         column("id", &|row, _| (1000 + 3 * row).to_string()),
-        column("size", &|row, (size, ..)| if row % 50 == 7 { "NA".into() } else { format!("{size:.2}").replace('.', ",") }),
+        column("size", &|row, (size, ..)| {
+            if row % 50 == 7 { "NA".into() } else { format!("{size:.2}").replace('.', ",") }
+        }),
         column("place", &|_, (_, place, _)| ["town", "country"][place].into()),
         column("shop", &|_, (.., shop)| format!("shop {shop}")),
         column("remark", &|row, _| format!("sold to buyer {row}")),
         column("day", &|row, _| format!("2024-01-{:02}", 1 + row % 28)),
-        column("price", &|_, (size, place, shop)| (10.0 * size + 5.0 * (1 - place) as f64 + shop as f64).to_string()),
+        column("price", &|_, (size, place, shop)| {
+            (10.0 * size + 5.0 * (1 - place) as f64 + shop as f64).to_string()
+        }),
     ])
     .unwrap()
 }
 
 fn model(raw: &RawTable) -> Model {
-    let (table, rows) = (raw.clone().into_table(&Typing::default()).unwrap(), Vec::from_iter(0..raw.rows() * 4 / 5));
+    let (table, rows) = (
+        raw.clone().into_table(&Typing::default()).unwrap(),
+        Vec::from_iter(0..raw.rows() * 4 / 5),
+    );
     let lesson = Lesson { table: &table, target: 6, rows: &rows, groups: None, watched: &[] };
-    Model::fit::<Flex>(lesson, &Method::Auto(AutoConfig::default()), &mut rng(1), &Default::default()).unwrap().0
+    Model::fit::<Flex>(
+        lesson,
+        &Method::Auto(AutoConfig::default()),
+        &mut rng(1),
+        &Default::default(),
+    )
+    .unwrap()
+    .0
 }
 
 #[test]
@@ -50,13 +71,28 @@ fn a_loaded_model_predicts_named_values_as_it_does_a_table() {
     let model = Model::from_bytes(&model(&raw).to_bytes()).unwrap();
     let whole = model.predict_table(&raw, &mut Vec::new(), &mut Notices::default()).unwrap();
     for row in [0, 7, 199] {
-        let named = ["price", "DAY", "Shop", "place", "size"].into_iter().zip([6, 5, 3, 2, 1].map(|column| raw.column(column).get(row)));
+        let named = ["price", "DAY", "Shop", "place", "size"]
+            .into_iter()
+            .zip([6, 5, 3, 2, 1].map(|column| raw.column(column).get(row)));
         assert_eq!(model.predict_row(&Vec::from_iter(named)).unwrap(), whole[row]);
     }
-    let with = |size| model.predict_row(&[("size", size), ("place", "moon".into()), ("shop", Cell::Missing), ("day", "2024-01-09".into())]);
+    let with = |size| {
+        model.predict_row(&[
+            ("size", size),
+            ("place", "moon".into()),
+            ("shop", Cell::Missing),
+            ("day", "2024-01-09".into()),
+        ])
+    };
     assert_eq!(with("1,234".into()), with(1.234.into()));
     assert!(with("12..5".into()).unwrap_err().to_string().contains("`size`: `12..5`"));
-    assert!(model.predict_row(&[("size", 1.0.into())]).unwrap_err().to_string().contains("no column `place`"));
+    assert!(
+        model
+            .predict_row(&[("size", 1.0.into())])
+            .unwrap_err()
+            .to_string()
+            .contains("no column `place`")
+    );
     shareable(model);
 }
 
@@ -65,11 +101,18 @@ fn damaged_models_are_errors_or_still_finite() {
     let (raw, mut rng) = (shops(100), rng(0));
     let bytes = model(&raw).to_bytes();
     assert!((0..bytes.len()).step_by(13).all(|cut| Model::from_bytes(&bytes[..cut]).is_err()));
-    assert!(Model::from_bytes(&[&bytes[..16], &[9], &bytes[17..]].concat()).unwrap_err().to_string().contains("version 9"));
+    assert!(
+        Model::from_bytes(&[&bytes[..16], &[9], &bytes[17..]].concat())
+            .unwrap_err()
+            .to_string()
+            .contains("version 9")
+    );
     for _ in 0..2000 {
         let mut damaged = bytes.clone();
         damaged[rng.random_range(0..bytes.len())] = rng.random_range(b'+'..=b'9');
-        if let Ok(Ok(found)) = Model::from_bytes(&damaged).map(|model| model.predict_table(&raw, &mut Vec::new(), &mut Notices::default())) {
+        if let Ok(Ok(found)) = Model::from_bytes(&damaged)
+            .map(|model| model.predict_table(&raw, &mut Vec::new(), &mut Notices::default()))
+        {
             assert!(found.iter().all(|value| value.is_finite()));
         }
     }

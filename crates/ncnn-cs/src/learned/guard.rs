@@ -61,18 +61,23 @@ impl Screening {
 
 impl Guard {
     pub(super) fn new<B: Kernels>(fit: &LinearFit<B>, lesson: &Lesson) -> Self {
-        let turn = |rows: &Tensor<B, 2>| to_vec(B::product_transposed(rows.clone(), fit.root.clone()));
+        let turn =
+            |rows: &Tensor<B, 2>| to_vec(B::product_transposed(rows.clone(), fit.root.clone()));
         let (transform, centre) = (turn(&fit.estimator.whitening), turn(&fit.estimator.centre));
         let guard = Self { transform, centre, limits: Limits::default() };
-        let (mut distances, mut offsets): (Vec<_>, Vec<_>) = guard.scores(&lesson.measured).into_iter().unzip();
+        let (mut distances, mut offsets): (Vec<_>, Vec<_>) =
+            guard.scores(&lesson.measured).into_iter().unzip();
         distances.sort_by(f32::total_cmp);
         offsets.sort_by(f32::total_cmp);
-        let at = |sorted: &[f32], share: f32| sorted[(share * (sorted.len() - 1) as f32).round() as usize];
+        let at = |sorted: &[f32], share: f32| {
+            sorted[(share * (sorted.len() - 1) as f32).round() as usize]
+        };
         // A handful of images shows little of the range.
         let slack = 1.0 + 4.0 / distances.len() as f32;
         let distances = [(0.0, 1.0 / slack), (0.05, 1.0 / slack), (0.95, slack), (1.0, slack)]
             .map(|(share, slack)| slack * at(&distances, share));
-        let offsets = [(0.95, 2.0), (1.0, 4.0)].map(|(share, least)| at(&offsets, share).max(least));
+        let offsets =
+            [(0.95, 2.0), (1.0, 4.0)].map(|(share, least)| at(&offsets, share).max(least));
         Self { limits: Limits { distances, offsets }, ..guard }
     }
 
@@ -93,7 +98,10 @@ impl Guard {
     pub(super) fn screen(&self, measured: &[f32], screening: &mut Screening) -> Result<(), Error> {
         error::rows("measurements", measured, self.transform.len() / self.centre.len())?;
         let Limits { distances: [least, low, high, most], offsets } = self.limits;
-        let limits = [[1.5 * most, least / 2.0, 1.25 * offsets[1]], [1.25 * high, low / 1.5, 1.5 * offsets[0]]];
+        let limits = [
+            [1.5 * most, least / 2.0, 1.25 * offsets[1]],
+            [1.25 * high, low / 1.5, 1.5 * offsets[0]],
+        ];
         for (distance, offset) in self.scores(measured) {
             screening.rows += 1;
             for (strays, [far, near, shifted]) in screening.strays.iter_mut().zip(limits) {
@@ -114,7 +122,11 @@ impl Guard {
         archive.put_values("guard.centre", self.centre.clone(), self.centre.len());
     }
 
-    pub(super) fn load(archive: &mut Archive, limits: Limits, measurements: usize) -> Result<Self, Error> {
+    pub(super) fn load(
+        archive: &mut Archive,
+        limits: Limits,
+        measurements: usize,
+    ) -> Result<Self, Error> {
         let rank = archive.shape("guard.centre")?[1];
         let transform = archive.take_values("guard.transform", [measurements, rank])?;
         Ok(Self { transform, centre: archive.take_values("guard.centre", [1, rank])?, limits })

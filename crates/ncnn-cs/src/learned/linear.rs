@@ -36,7 +36,10 @@ impl Default for Linear {
 
 impl Linear {
     pub(super) fn apply<B: Kernels>(&self, estimator: Estimator<B>) -> Estimator<B> {
-        Estimator { range: if self.clip { estimator.range } else { [f32::MIN, f32::MAX] }, ..estimator }
+        Estimator {
+            range: if self.clip { estimator.range } else { [f32::MIN, f32::MAX] },
+            ..estimator
+        }
     }
 }
 
@@ -81,7 +84,11 @@ impl<B: Kernels> Estimator<B> {
         archive.put_values("range", self.range.to_vec(), 2);
     }
 
-    pub(super) fn load(archive: &mut Archive, sensing: &Sensing, device: &B::Device) -> Result<Self, Error> {
+    pub(super) fn load(
+        archive: &mut Archive,
+        sensing: &Sensing,
+        device: &B::Device,
+    ) -> Result<Self, Error> {
         let (pixels, rank) = (sensing.shape().pixels(), archive.shape("gain")?[0]);
         let range = archive.take_values("range", [1, 2])?;
         Ok(Self {
@@ -123,7 +130,12 @@ fn project<B: Kernels>(cross: Tensor<B, 2>, rows: &Tensor<B, 2>) -> Mat<f64> {
 }
 
 /// `L⁻¹` for `covariance` plus the `noise`'s variances times `distrust`.
-fn root<B: Kernels>(mut covariance: Mat<f64>, noise: &[f32], distrust: f64, device: &B::Device) -> Result<Tensor<B, 2>, Error> {
+fn root<B: Kernels>(
+    mut covariance: Mat<f64>,
+    noise: &[f32],
+    distrust: f64,
+    device: &B::Device,
+) -> Result<Tensor<B, 2>, Error> {
     for (at, &deviation) in noise.iter().enumerate() {
         covariance[(at, at)] += distrust * f64::from(deviation).powi(2);
     }
@@ -139,8 +151,10 @@ impl<B: Kernels> LinearFit<B> {
     pub(super) fn new(lesson: &Lesson, device: &B::Device) -> Result<Self, Error> {
         let (sensing, pixels) = (lesson.sensing, lesson.sensing.shape().pixels());
         let spectrum = Spectrum::new(sensing.rows(), sensing.rows())?;
-        let noise = spectrum.squares.iter().map(|square| sensing.noise_std() / square.sqrt() as f32);
-        let (noise, whitening) = (Vec::from_iter(noise), spectrum.rotation(|square| square.sqrt().recip()));
+        let noise =
+            spectrum.squares.iter().map(|square| sensing.noise_std() / square.sqrt() as f32);
+        let (noise, whitening) =
+            (Vec::from_iter(noise), spectrum.rotation(|square| square.sqrt().recip()));
         let rows = upload::<B>(rotate(&whitening, sensing.rows()), pixels, device);
         let statistics = Statistics::new(lesson.train, sensing.shape(), &rows)?;
         let mean = upload(&statistics.mean[..], pixels, device);
@@ -158,7 +172,8 @@ impl<B: Kernels> LinearFit<B> {
         for share in SHARES {
             let covariance = &sample * f64::from(share) + &prior * f64::from(1.0 - share);
             let root = root::<B>(covariance, &noise, 1.0, device)?;
-            let weights = B::product(B::product_transposed(readings.clone(), root.clone()), root.clone());
+            let weights =
+                B::product(B::product_transposed(readings.clone(), root.clone()), root.clone());
             let images = B::product(weights, statistics.cross(share)) + estimator.mean.clone();
             let psnr = lesson.psnr(&to_vec(estimator.clip(images)));
             if best.as_ref().is_none_or(|&(most, ..)| psnr > most) {
@@ -173,19 +188,32 @@ impl<B: Kernels> LinearFit<B> {
 
     /// The gain for another covariance: the sample has this `share`, `ridge` of the mean variance
     /// is added to every pixel's, and the noise's variance is multiplied by `distrust`.
-    pub(super) fn other_gain(&self, share: f32, ridge: f32, distrust: f64) -> Result<Tensor<B, 2>, Error> {
-        let cross = self.statistics.cross(share) + self.rows.clone() * (ridge * self.statistics.variance);
-        let root = root::<B>(project(cross.clone(), &self.rows), &self.noise, distrust, &cross.device())?;
+    pub(super) fn other_gain(
+        &self,
+        share: f32,
+        ridge: f32,
+        distrust: f64,
+    ) -> Result<Tensor<B, 2>, Error> {
+        let cross =
+            self.statistics.cross(share) + self.rows.clone() * (ridge * self.statistics.variance);
+        let root =
+            root::<B>(project(cross.clone(), &self.rows), &self.noise, distrust, &cross.device())?;
         Ok(gain(&root, cross))
     }
 
     /// The estimate of training `images` that the decoder would give had it not seen them, from their
     /// `clean` and their `noisy` `z` (the Sherman-Morrison formula). What it gives as it stands is
     /// too good, and would teach a denoiser nothing.
-    pub(super) fn unseen_estimate(&self, images: Tensor<B, 2>, clean: Tensor<B, 2>, noisy: Tensor<B, 2>) -> Tensor<B, 2> {
+    pub(super) fn unseen_estimate(
+        &self,
+        images: Tensor<B, 2>,
+        clean: Tensor<B, 2>,
+        noisy: Tensor<B, 2>,
+    ) -> Tensor<B, 2> {
         let Estimator { centre, mean, .. } = &self.estimator;
         let clean = clean - centre.clone();
-        let [own, seen] = [clean.clone(), noisy.clone() - centre.clone()].map(|z| B::product_transposed(z, self.root.clone()));
+        let [own, seen] = [clean.clone(), noisy.clone() - centre.clone()]
+            .map(|z| B::product_transposed(z, self.root.clone()));
         let weight = self.share / self.statistics.count as f32;
         let left = (1.0_f32 - B::row_dots(own.clone(), own.clone()) * weight).clamp_min(1e-3);
         let excess = B::row_dots(own, seen) * weight / left;

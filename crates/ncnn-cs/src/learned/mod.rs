@@ -85,7 +85,9 @@ pub(crate) fn train<B: Kernels>(
 ) -> Result<Trained<B>, Error> {
     let count = images.count();
     if count < LEAST_IMAGES {
-        return Err(Error::Unusable(format!("training needs at least {LEAST_IMAGES} images, but there are {count}")));
+        return Err(Error::Unusable(format!(
+            "training needs at least {LEAST_IMAGES} images, but there are {count}"
+        )));
     }
     let mut rng = Pcg64::seed_from_u64(!seed);
     let mut order: Vec<usize> = (0..count).collect();

@@ -3,11 +3,11 @@
 use ncnn_kernels::Kernels;
 use serde::{Deserialize, Serialize};
 
+use super::Recipe;
 use super::guard::{Guard, Limits, Screening};
 use super::linear::Estimator;
 use super::ncnn::Inverse;
 use super::unrolled::Stages;
-use super::Recipe;
 use crate::archive::{Archive, Format};
 use crate::{Decoder, Error, Method, Recovery, Sensing, Shape};
 
@@ -67,7 +67,8 @@ impl<B: Kernels> Model<B> {
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote, and checks every shape.
     pub fn from_bytes(bytes: &[u8], device: &B::Device) -> Result<Self, Error> {
-        let (Header { shape, noise_std, method, guard }, mut archive) = Archive::from_bytes(FORMAT, bytes)?;
+        let (Header { shape, noise_std, method, guard }, mut archive) =
+            Archive::from_bytes(FORMAT, bytes)?;
         let measurements = archive.shape("matrix")?[0];
         Sensing::check_size(measurements, shape)?;
         method.check(Some(measurements))?;
@@ -76,8 +77,12 @@ impl<B: Kernels> Model<B> {
         let archive = &mut archive;
         let weights = match method.recipe() {
             Some(Recipe::Linear(_)) => Weights::Linear(Estimator::load(archive, &sensing, device)?),
-            Some(Recipe::Unrolled(_)) => Weights::Unrolled(Stages::load(archive, &sensing, device)?),
-            Some(Recipe::Ncnn(recipe)) => Weights::Ncnn(Inverse::load(recipe, archive, &sensing, device)?),
+            Some(Recipe::Unrolled(_)) => {
+                Weights::Unrolled(Stages::load(archive, &sensing, device)?)
+            }
+            Some(Recipe::Ncnn(recipe)) => {
+                Weights::Ncnn(Inverse::load(recipe, archive, &sensing, device)?)
+            }
             None => return Err(Error::File("the file's method is not a learned one".into())),
         };
         Ok(Self { guard: Guard::load(archive, guard, measurements)?, sensing, method, weights })

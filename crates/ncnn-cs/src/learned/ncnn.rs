@@ -39,23 +39,63 @@ pub struct Ncnn {
 
 impl Default for Ncnn {
     fn default() -> Self {
-        let TrainingConfig { epochs, batch_size, learning_rate, decay, decay_every, weight_decay, loss, alpha } = TrainingConfig::default();
+        let TrainingConfig {
+            epochs,
+            batch_size,
+            learning_rate,
+            decay,
+            decay_every,
+            weight_decay,
+            loss,
+            alpha,
+        } = TrainingConfig::default();
         Self {
-            kernels: vec![2], widths: vec![256, 768], strides: None, channels: None,
-            epochs, batch_size, learning_rate, decay, decay_every, weight_decay, loss, alpha,
-            holdout: false, clip: false,
+            kernels: vec![2],
+            widths: vec![256, 768],
+            strides: None,
+            channels: None,
+            epochs,
+            batch_size,
+            learning_rate,
+            decay,
+            decay_every,
+            weight_decay,
+            loss,
+            alpha,
+            holdout: false,
+            clip: false,
         }
     }
 }
 
 impl Ncnn {
     fn training(&self) -> TrainingConfig {
-        let Self { epochs, batch_size, learning_rate, decay, decay_every, weight_decay, loss, alpha, .. } = *self;
-        TrainingConfig { epochs, batch_size, learning_rate, decay, decay_every, weight_decay, loss, alpha }
+        let Self {
+            epochs,
+            batch_size,
+            learning_rate,
+            decay,
+            decay_every,
+            weight_decay,
+            loss,
+            alpha,
+            ..
+        } = *self;
+        TrainingConfig {
+            epochs,
+            batch_size,
+            learning_rate,
+            decay,
+            decay_every,
+            weight_decay,
+            loss,
+            alpha,
+        }
     }
 
     fn architecture(&self, measurements: usize, pixels: usize) -> Result<Architecture, Error> {
-        let mut config = NetworkConfig::new(measurements, pixels, &self.kernels[..], &self.widths[..]);
+        let mut config =
+            NetworkConfig::new(measurements, pixels, &self.kernels[..], &self.widths[..]);
         if let Some(strides) = &self.strides {
             config = config.with_strides(&strides[..]);
         }
@@ -73,10 +113,17 @@ impl Ncnn {
     pub(crate) fn memory(&self, shape: Shape, measurements: usize, images: usize) -> f64 {
         let weights = self.architecture(measurements, shape.pixels()).map_or(0, |it| it.weights());
         let widest = self.widths.iter().copied().fold(shape.pixels(), usize::max) as f64;
-        32.0 * weights as f64 + 4.0 * (images * measurements) as f64 + 16.0 * self.batch_size.min(images) as f64 * widest
+        32.0 * weights as f64
+            + 4.0 * (images * measurements) as f64
+            + 16.0 * self.batch_size.min(images) as f64 * widest
     }
 
-    pub(super) fn train<B: Kernels>(&self, lesson: &Lesson, run: &mut Loop, device: &B::Device) -> Result<(Weights<B>, Vec<(usize, f64)>), Error> {
+    pub(super) fn train<B: Kernels>(
+        &self,
+        lesson: &Lesson,
+        run: &mut Loop,
+        device: &B::Device,
+    ) -> Result<(Weights<B>, Vec<(usize, f64)>), Error> {
         let images = if self.holdout { lesson.train } else { lesson.all };
         let (measurements, rng) = (lesson.sensing.measurements(), &mut lesson.rng(0));
         let mut inputs = Vec::with_capacity(images.count() * measurements);
@@ -92,10 +139,14 @@ impl Ncnn {
             true => Pairs::Host { inputs, images, device: device.clone() },
             false => Pairs::Device((
                 upload(inputs, measurements, device),
-                Tensor::cat(images.batches().map(|batch| upload(batch, images.pixels(), device)).collect(), 0),
+                Tensor::cat(
+                    images.batches().map(|batch| upload(batch, images.pixels(), device)).collect(),
+                    0,
+                ),
             )),
         };
-        let mut training = Training { per_epoch: images.count().div_ceil(self.batch_size), trainer, pairs };
+        let mut training =
+            Training { per_epoch: images.count().div_ceil(self.batch_size), trainer, pairs };
         run.drive(&mut training, device)?;
         let inverse = Inverse { network: training.trainer.network(), scaling, clip: self.clip };
         Ok((Weights::Ncnn(inverse), training.state().curve))
@@ -115,18 +166,26 @@ impl Scaling {
         if !(0.1..10.0).contains(&root_mean_square(measured)) {
             let share = measurements as f32 / measured.len() as f32;
             for row in measured.chunks(measurements) {
-                scaling.centre.iter_mut().zip(row).for_each(|(centre, value)| *centre += share * value);
+                scaling
+                    .centre
+                    .iter_mut()
+                    .zip(row)
+                    .for_each(|(centre, value)| *centre += share * value);
             }
             let mut centred = measured.to_vec();
             scaling.apply(&mut centred);
-            scaling.scale = Some(root_mean_square(&centred).recip() as f32).filter(|it| it.is_finite()).unwrap_or(1.0);
+            scaling.scale = Some(root_mean_square(&centred).recip() as f32)
+                .filter(|it| it.is_finite())
+                .unwrap_or(1.0);
         }
         scaling
     }
 
     fn apply(&self, measured: &mut [f32]) {
         for row in measured.chunks_mut(self.centre.len()) {
-            row.iter_mut().zip(&self.centre).for_each(|(value, centre)| *value = (*value - centre) * self.scale);
+            row.iter_mut()
+                .zip(&self.centre)
+                .for_each(|(value, centre)| *value = (*value - centre) * self.scale);
         }
     }
 }
@@ -149,8 +208,12 @@ impl<B: Kernels> Examples<B> for Pairs<'_, B> {
         match self {
             Self::Host { inputs, images, device } => {
                 let length = inputs.len() / images.count();
-                let rows: Vec<_> = indices.iter().map(|index| &inputs[index * length..][..length]).collect();
-                (upload(rows.concat(), length, device), upload(images.gather(indices), images.pixels(), device))
+                let rows: Vec<_> =
+                    indices.iter().map(|index| &inputs[index * length..][..length]).collect();
+                (
+                    upload(rows.concat(), length, device),
+                    upload(images.gather(indices), images.pixels(), device),
+                )
             }
             Self::Device(pairs) => pairs.batch(indices),
         }
@@ -173,7 +236,9 @@ impl<B: Kernels> Learner<B> for Training<'_, B> {
     }
 
     fn state(&self) -> State<B> {
-        let curve = (1..).zip(self.trainer.losses()).map(|(epoch, &loss)| (epoch * self.per_epoch, loss.into()));
+        let curve = (1..)
+            .zip(self.trainer.losses())
+            .map(|(epoch, &loss)| (epoch * self.per_epoch, loss.into()));
         State { tensors: self.trainer.state(), steps: self.trainer.steps(), curve: curve.collect() }
     }
 
@@ -196,7 +261,12 @@ impl<B: Kernels> Inverse<B> {
         archive.put_values("input.scale", vec![self.scaling.scale], 1);
     }
 
-    pub(super) fn load(recipe: &Ncnn, archive: &mut Archive, sensing: &Sensing, device: &B::Device) -> Result<Self, Error> {
+    pub(super) fn load(
+        recipe: &Ncnn,
+        archive: &mut Archive,
+        sensing: &Sensing,
+        device: &B::Device,
+    ) -> Result<Self, Error> {
         let architecture = recipe.architecture(sensing.measurements(), sensing.shape().pixels())?;
         let centre = archive.take_values("input.centre", [1, sensing.measurements()])?;
         let scaling = Scaling { centre, scale: archive.take_values("input.scale", [1, 1])?[0] };
@@ -207,11 +277,13 @@ impl<B: Kernels> Inverse<B> {
 
 impl<B: Kernels> Decoder for Inverse<B> {
     fn recover(&self, measured: &[f32]) -> Result<Recovery, Error> {
-        let (measurements, device) = (self.scaling.centre.len(), self.network.weights()[0].device());
+        let (measurements, device) =
+            (self.scaling.centre.len(), self.network.weights()[0].device());
         in_batches::<B>(measured, measurements, 256, |batch| {
             let mut inputs = batch.to_vec();
             self.scaling.apply(&mut inputs);
-            Recovery::from(to_vec(self.network.forward(upload(inputs, measurements, &device)))).clipped(self.clip)
+            Recovery::from(to_vec(self.network.forward(upload(inputs, measurements, &device))))
+                .clipped(self.clip)
         })
     }
 }

@@ -45,12 +45,16 @@ impl<B: Kernels> Statistics<B> {
             return Err(Error::Unusable("the training images are all the same".into()));
         }
         let mean: Vec<_> = sums.iter().map(|sum| (sum / count as f64) as f32).collect();
-        let spread = |(sum, square): (&f64, f64)| (square / count as f64 - (sum / count as f64).powi(2)).max(0.0) as f32;
+        let spread = |(sum, square): (&f64, f64)| {
+            (square / count as f64 - (sum / count as f64).powi(2)).max(0.0) as f32
+        };
         let variances: Vec<_> = sums.iter().zip(squares).map(spread).collect();
         let variance = variances.iter().sum::<f32>() / pixels as f32;
-        let deviations: Vec<_> = variances.iter().map(|own| (own + FLOOR * variance).sqrt()).collect();
+        let deviations: Vec<_> =
+            variances.iter().map(|own| (own + FLOOR * variance).sqrt()).collect();
 
-        let (centre, deviations) = (upload::<B>(&mean[..], pixels, &device), upload::<B>(deviations, pixels, &device));
+        let (centre, deviations) =
+            (upload::<B>(&mean[..], pixels, &device), upload::<B>(deviations, pixels, &device));
         let dct = Basis::Dct.analysis::<B>(shape, &device);
         let (mut sample, mut spectrum) = (rows.zeros_like(), centre.zeros_like());
         for batch in images.batches() {
@@ -62,8 +66,10 @@ impl<B: Kernels> Statistics<B> {
             spectrum = B::product_add(spectrum, ones, waves.clone() * waves);
         }
         let spectrum = upload(to_vec(spectrum / count as f32), pixels, &device);
-        let prior = dct.adjoint(dct.apply(rows.clone() * deviations.clone()) * spectrum) * deviations;
-        let range = [lows.into_iter().fold(f32::MAX, f32::min), highs.into_iter().fold(f32::MIN, f32::max)];
+        let prior =
+            dct.adjoint(dct.apply(rows.clone() * deviations.clone()) * spectrum) * deviations;
+        let range =
+            [lows.into_iter().fold(f32::MAX, f32::min), highs.into_iter().fold(f32::MIN, f32::max)];
         Ok(Self { count, mean, variance, range, sample: sample / count as f32, prior })
     }
 

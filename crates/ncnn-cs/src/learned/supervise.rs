@@ -91,12 +91,18 @@ pub(super) struct Loop<'a> {
 
 /// FNV-1a over words, which stays the same from release to release.
 fn digest(values: &[f32]) -> u64 {
-    let mix = |hash: u64, value: &f32| (hash ^ u64::from(value.to_bits())).wrapping_mul(0x100_0000_01b3);
+    let mix =
+        |hash: u64, value: &f32| (hash ^ u64::from(value.to_bits())).wrapping_mul(0x100_0000_01b3);
     values.iter().fold(0xcbf2_9ce4_8422_2325, mix)
 }
 
 impl<'a> Loop<'a> {
-    pub(super) fn new(supervisor: &'a mut dyn Supervisor, method: &Method, lesson: &Lesson, mean: &[f32]) -> Self {
+    pub(super) fn new(
+        supervisor: &'a mut dyn Supervisor,
+        method: &Method,
+        lesson: &Lesson,
+        mean: &[f32],
+    ) -> Self {
         let identity = Identity {
             method: method.clone(),
             seed: lesson.seed,
@@ -107,11 +113,17 @@ impl<'a> Loop<'a> {
         Self { supervisor, identity }
     }
 
-    pub(super) fn drive<B: Kernels>(&mut self, learner: &mut impl Learner<B>, device: &B::Device) -> Result<(), Error> {
+    pub(super) fn drive<B: Kernels>(
+        &mut self,
+        learner: &mut impl Learner<B>,
+        device: &B::Device,
+    ) -> Result<(), Error> {
         if let Some(bytes) = self.supervisor.checkpoint() {
             match self.resume(&bytes, learner, device) {
                 Ok(()) => tracing::info!("resuming from step {}", learner.progress().0),
-                Err(cause) => tracing::warn!("training starts afresh, without its checkpoint: {cause}"),
+                Err(cause) => {
+                    tracing::warn!("training starts afresh, without its checkpoint: {cause}")
+                }
             }
         }
         while learner.progress().0 < learner.progress().1 {
@@ -119,9 +131,11 @@ impl<'a> Loop<'a> {
             let (done, total) = learner.progress();
             let next = self.supervisor.stepped(done, total);
             if next != Next::Continue {
-                let (State { tensors, steps, curve }, mut archive) = (learner.state(), Archive::default());
+                let (State { tensors, steps, curve }, mut archive) =
+                    (learner.state(), Archive::default());
                 archive.put_list("state", &tensors);
-                let bytes = archive.to_bytes(FORMAT, Header { identity: self.identity.clone(), steps, curve });
+                let bytes = archive
+                    .to_bytes(FORMAT, Header { identity: self.identity.clone(), steps, curve });
                 self.supervisor.save(&bytes).map_err(Error::Checkpoint)?;
             }
             if next == Next::SaveAndStop {
@@ -131,7 +145,12 @@ impl<'a> Loop<'a> {
         Ok(())
     }
 
-    fn resume<B: Kernels>(&self, bytes: &[u8], learner: &mut impl Learner<B>, device: &B::Device) -> Result<(), Error> {
+    fn resume<B: Kernels>(
+        &self,
+        bytes: &[u8],
+        learner: &mut impl Learner<B>,
+        device: &B::Device,
+    ) -> Result<(), Error> {
         let (Header { identity, steps, curve }, mut archive) = Archive::from_bytes(FORMAT, bytes)?;
         if identity != self.identity {
             return Err(Error::File("it is from other images or settings".into()));

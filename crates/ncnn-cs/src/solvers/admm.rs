@@ -52,7 +52,9 @@ impl<B: Kernels> Term<B> {
     fn apply(&self, images: &Tensor<B, 2>) -> Tensor<B, 3> {
         match &self.parts[..] {
             [only] => only.apply(images.clone()).unsqueeze_dim(1),
-            parts => Tensor::stack(parts.iter().map(|part| part.apply(images.clone())).collect(), 1),
+            parts => {
+                Tensor::stack(parts.iter().map(|part| part.apply(images.clone())).collect(), 1)
+            }
         }
     }
 
@@ -89,7 +91,10 @@ struct Active<B: Kernels> {
     splits: Vec<Split<B>>,
 }
 
-fn unweigh<B: Kernels>(metric: &Option<(Separable<B>, Tensor<B, 2>)>, images: Tensor<B, 2>) -> Tensor<B, 2> {
+fn unweigh<B: Kernels>(
+    metric: &Option<(Separable<B>, Tensor<B, 2>)>,
+    images: Tensor<B, 2>,
+) -> Tensor<B, 2> {
     match metric {
         Some((basis, inverse)) => basis.adjoint(basis.apply(images) * inverse.clone()),
         None => images,
@@ -97,24 +102,40 @@ fn unweigh<B: Kernels>(metric: &Option<(Separable<B>, Tensor<B, 2>)>, images: Te
 }
 
 impl<B: Kernels> Admm<B> {
-    pub(super) fn new(settings: Settings, sensing: &Sensing, device: &B::Device) -> Result<Self, Error> {
+    pub(super) fn new(
+        settings: Settings,
+        sensing: &Sensing,
+        device: &B::Device,
+    ) -> Result<Self, Error> {
         let (shape, pixels) = (sensing.shape(), sensing.shape().pixels());
         let analysis = |basis: Basis| basis.analysis::<B>(shape, device);
-        let term = |parts, weight, stiffness, bounds| Term { parts, rule: Rule { weight, stiffness, bounds: Bounds::range(bounds) } };
-        let own = |weight, stiffness| term(vec![analysis(Basis::Pixel)], weight, stiffness, settings.bounds);
+        let term = |parts, weight, stiffness, bounds| Term {
+            parts,
+            rule: Rule { weight, stiffness, bounds: Bounds::range(bounds) },
+        };
+        let own = |weight, stiffness| {
+            term(vec![analysis(Basis::Pixel)], weight, stiffness, settings.bounds)
+        };
         let (unknowns, terms, metric) = match (settings.penalty, settings.bounds) {
-            (Penalty::Sparse(basis @ Basis::Pixel), _) | (Penalty::Sparse(basis), None) => (basis, vec![own(1.0, 1.0)], None),
+            (Penalty::Sparse(basis @ Basis::Pixel), _) | (Penalty::Sparse(basis), None) => {
+                (basis, vec![own(1.0, 1.0)], None)
+            }
             (Penalty::Sparse(basis), Some(_)) => {
                 let terms = vec![own(0.0, 1.0), term(vec![analysis(basis)], 1.0, 1.0, None)];
                 (Basis::Pixel, terms, Some((Basis::Pixel, vec![0.5; pixels])))
             }
             (Penalty::Gradient, _) => {
-                let terms = vec![own(0.0, PIXEL_STIFFNESS), term(Separable::gradient(shape, device), 1.0, 1.0, None)];
-                let inverse = Separable::<B>::gradient_spectrum(shape).map(|value| (value + PIXEL_STIFFNESS).recip());
+                let terms = vec![
+                    own(0.0, PIXEL_STIFFNESS),
+                    term(Separable::gradient(shape, device), 1.0, 1.0, None),
+                ];
+                let inverse = Separable::<B>::gradient_spectrum(shape)
+                    .map(|value| (value + PIXEL_STIFFNESS).recip());
                 (Basis::Pixel, terms, Some((Basis::Dct, inverse.collect())))
             }
         };
-        let metric = metric.map(|(basis, inverse)| (analysis(basis), upload(inverse, pixels, device)));
+        let metric =
+            metric.map(|(basis, inverse)| (analysis(basis), upload(inverse, pixels, device)));
         let unknowns = analysis(unknowns);
         let matrix = unknowns.apply(upload(sensing.matrix(), pixels, device));
         let (weighted, matrix) = (to_vec(unweigh(&metric, matrix.clone())), to_vec(matrix));
@@ -126,7 +147,11 @@ impl<B: Kernels> Admm<B> {
             rotation: upload(rotation, spectrum.squares.len(), device),
             squares: spectrum.squares.iter().map(|&square| square as f32).collect(),
             typical: spectrum.typical() as f32,
-            settings, unknowns, terms, metric, rows,
+            settings,
+            unknowns,
+            terms,
+            metric,
+            rows,
         })
     }
 
@@ -147,10 +172,13 @@ impl<B: Kernels> Admm<B> {
     fn first_guess(&self, measured: &[f32]) -> (Tensor<B, 2>, Tensor<B, 2>, Vec<f32>) {
         let measured = upload(measured, self.rotation.dims()[0], &self.rows.device());
         let readings = B::product(measured, self.rotation.clone());
-        let guess = B::product(readings.clone() * self.damping(&[0.01 * self.typical]), self.gain.clone());
+        let guess =
+            B::product(readings.clone() * self.damping(&[0.01 * self.typical]), self.gain.clone());
         let mapped = to_vec(self.terms[self.terms.len() - 1].apply(&guess));
         let images = mapped.chunks(mapped.len() / guess.dims()[0]);
-        let sizes = images.map(|image| gap::group_norm(image, self.pixels()) / self.pixels() as f32).collect();
+        let sizes = images
+            .map(|image| gap::group_norm(image, self.pixels()) / self.pixels() as f32)
+            .collect();
         (readings, guess, sizes)
     }
 
@@ -168,7 +196,8 @@ impl<B: Kernels> Admm<B> {
         };
         let rho = |size| self.limited(1.5 * lambda(size) / size);
         let zeros = |term: &Term<B>| {
-            let zeros = Tensor::zeros([sizes.len(), term.parts.len(), self.pixels()], &guess.device());
+            let zeros =
+                Tensor::zeros([sizes.len(), term.parts.len(), self.pixels()], &guess.device());
             Split { copy: zeros.clone(), anchor: zeros }
         };
         let mut active = Active {
@@ -189,18 +218,35 @@ impl<B: Kernels> Admm<B> {
     /// Updates each term's copy and multiplier, after a least-squares step that gave `images`.
     fn split(&self, active: &mut Active<B>, images: &Tensor<B, 2>, relaxation: f32) {
         let update = |(split, term): (Split<B>, &Term<B>)| {
-            let thresholds = active.lambdas.iter().zip(&active.rhos).map(|(lambda, rho)| term.rule.weight * lambda / rho);
+            let thresholds = active
+                .lambdas
+                .iter()
+                .zip(&active.rhos)
+                .map(|(lambda, rho)| term.rule.weight * lambda / rho);
             let thresholds = upload(thresholds.collect::<Vec<_>>(), 1, &images.device());
-            B::split_step(split, term.apply(images), thresholds, SplitStep { relaxation, bounds: term.rule.bounds })
+            B::split_step(
+                split,
+                term.apply(images),
+                thresholds,
+                SplitStep { relaxation, bounds: term.rule.bounds },
+            )
         };
-        active.splits = std::mem::take(&mut active.splits).into_iter().zip(&self.terms).map(update).collect();
+        active.splits =
+            std::mem::take(&mut active.splits).into_iter().zip(&self.terms).map(update).collect();
     }
 
     /// The least-squares step, and its residual over `rho`.
-    fn fit(&self, splits: &[Split<B>], readings: &Tensor<B, 2>, damping: &Tensor<B, 2>) -> (Tensor<B, 2>, Tensor<B, 2>) {
-        let pulls = self.terms.iter().zip(splits).map(|(term, split)| match term.adjoint(split.anchor.clone()) {
-            pull if term.rule.stiffness == 1.0 => pull,
-            pull => pull * term.rule.stiffness,
+    fn fit(
+        &self,
+        splits: &[Split<B>],
+        readings: &Tensor<B, 2>,
+        damping: &Tensor<B, 2>,
+    ) -> (Tensor<B, 2>, Tensor<B, 2>) {
+        let pulls = self.terms.iter().zip(splits).map(|(term, split)| {
+            match term.adjoint(split.anchor.clone()) {
+                pull if term.rule.stiffness == 1.0 => pull,
+                pull => pull * term.rule.stiffness,
+            }
         });
         let centre = unweigh(&self.metric, pulls.reduce(Tensor::add).expect("there is a term"));
         let misfit = readings.clone() - B::product_transposed(centre.clone(), self.rows.clone());
@@ -218,19 +264,27 @@ impl<B: Kernels> Admm<B> {
             self.split(active, &images, RELAXATION);
         }
         let (images, weights) = self.fit(&active.splits, &readings, &damping);
-        let pulls = self.terms.iter().zip(&active.splits).map(|(term, split)| term.apply(&images) - split.anchor.clone());
+        let pulls = self
+            .terms
+            .iter()
+            .zip(&active.splits)
+            .map(|(term, split)| term.apply(&images) - split.anchor.clone());
         let pulls: Vec<_> = pulls.map(to_vec).collect();
         self.split(active, &images, RELAXATION);
 
         let estimate = active.splits[0].copy.clone().reshape([count, pixels]);
-        let residuals = to_vec(readings - B::product_transposed(estimate.clone(), self.rows.clone()));
+        let residuals =
+            to_vec(readings - B::product_transposed(estimate.clone(), self.rows.clone()));
         let mapped: Vec<_> = self.terms.iter().map(|term| to_vec(term.apply(&estimate))).collect();
         let weights = to_vec(weights);
         let gap = |image: usize| {
-            let [residual, weights, readings] = [&residuals, &weights, &active.readings].map(|all| row(all, count, image));
+            let [residual, weights, readings] =
+                [&residuals, &weights, &active.readings].map(|all| row(all, count, image));
             let (lambda, rho) = (active.lambdas[image], active.rhos[image]);
             let terms = self.terms.iter().zip(&mapped).zip(&pulls);
-            let terms = terms.map(|((term, mapped), pulls)| (term.rule, row(mapped, count, image), row(pulls, count, image)));
+            let terms = terms.map(|((term, mapped), pulls)| {
+                (term.rule, row(mapped, count, image), row(pulls, count, image))
+            });
             let dual = [rho * dot(weights, readings), rho * rho * dot(weights, weights)];
             Gap::new(dot(residual, residual), dual, terms, pixels, lambda, rho)
         };
@@ -241,7 +295,8 @@ impl<B: Kernels> Admm<B> {
         let Settings { max_iterations, tolerance, .. } = self.settings;
         let (pixels, device) = (self.pixels(), self.rows.device());
         // Small problems are solved to rounding, which costs nothing.
-        let least = (2_000_000 / (pixels * self.squares.len())).clamp(2 * ROUND, 200).min(max_iterations);
+        let least =
+            (2_000_000 / (pixels * self.squares.len())).clamp(2 * ROUND, 200).min(max_iterations);
         let mut active = self.start(measured);
         let mut recovery = Recovery::blank(active.indices.len(), pixels);
         let mut before: Vec<_> = active.splits.iter().cloned().map(download).collect();
@@ -257,7 +312,12 @@ impl<B: Kernels> Admm<B> {
                 let converged = done >= least && gap.is_within(tolerance);
                 if converged || done == max_iterations {
                     let stop = if converged { Stop::Converged } else { Stop::NotConverged };
-                    recovery.settle(active.indices[image], row(&now[0][0], count, image), stop, done);
+                    recovery.settle(
+                        active.indices[image],
+                        row(&now[0][0], count, image),
+                        stop,
+                        done,
+                    );
                     keep[image] = false;
                 } else if done <= ADAPTING {
                     self.adapt(&mut active.rhos[image], image, count, &before, &mut now);
@@ -265,10 +325,14 @@ impl<B: Kernels> Admm<B> {
             }
             retain(&mut active.indices, &keep);
             let own = [&mut active.lambdas, &mut active.rhos, &mut active.readings];
-            own.into_iter().chain(now.iter_mut().flatten()).for_each(|values| retain(values, &keep));
+            own.into_iter()
+                .chain(now.iter_mut().flatten())
+                .for_each(|values| retain(values, &keep));
             let count = active.indices.len();
             for (state, term) in now.iter().zip(&self.terms).filter(|_| count > 0) {
-                let [copy, anchor] = state.clone().map(|values| to_tensor(values, [count, term.parts.len(), pixels], &device));
+                let [copy, anchor] = state
+                    .clone()
+                    .map(|values| to_tensor(values, [count, term.parts.len(), pixels], &device));
                 active.splits.push(Split { copy, anchor });
             }
             before = now;
@@ -278,10 +342,18 @@ impl<B: Kernels> Admm<B> {
     }
 
     /// Moves an image's step size towards the ratio of its multipliers' motion to its copies'.
-    fn adapt(&self, rho: &mut f32, image: usize, count: usize, before: &[[Vec<f32>; 2]], now: &mut [[Vec<f32>; 2]]) {
+    fn adapt(
+        &self,
+        rho: &mut f32,
+        image: usize,
+        count: usize,
+        before: &[[Vec<f32>; 2]],
+        now: &mut [[Vec<f32>; 2]],
+    ) {
         let (mut copies, mut multipliers) = (0.0, 0.0);
         for ((before, now), term) in before.iter().zip(&*now).zip(&self.terms) {
-            let [before, now] = [before, now].map(|state| state.each_ref().map(|all| row(all, count, image)));
+            let [before, now] =
+                [before, now].map(|state| state.each_ref().map(|all| row(all, count, image)));
             let motion = gap::motion(before, now);
             copies += term.rule.stiffness * motion[0];
             multipliers += term.rule.stiffness * motion[1];

@@ -62,7 +62,11 @@ impl Art {
     }
 
     /// Prepares the sweeps over this matrix.
-    pub fn decoder<B: Kernels>(&self, sensing: &Sensing, device: &B::Device) -> Result<impl Decoder + use<B>, Error> {
+    pub fn decoder<B: Kernels>(
+        &self,
+        sensing: &Sensing,
+        device: &B::Device,
+    ) -> Result<impl Decoder + use<B>, Error> {
         self.check()?;
         let pixels = sensing.shape().pixels();
         let row = |index: usize| &sensing.matrix()[index * pixels..][..pixels];
@@ -136,7 +140,11 @@ impl<B: Kernels> Sweeps<B> {
                 let sweep = |weights, _| B::product_add(first.clone(), weights, keep.clone());
                 let weights = (1..sweeps).fold(first.clone(), sweep);
                 let images = to_vec(B::product(weights, self.rows.clone()));
-                Recovery { images, stops: vec![Stop::Completed; count], iterations: vec![sweeps; count] }
+                Recovery {
+                    images,
+                    stops: vec![Stop::Completed; count],
+                    iterations: vec![sweeps; count],
+                }
             }
             Sweep::OfPixels { step } => self.solve_pixels(readings, step),
         }
@@ -153,7 +161,8 @@ impl<B: Kernels> Sweeps<B> {
         let mut active: Vec<usize> = (0..count).collect();
         for sweep in 1..=sweeps {
             let before = images.clone();
-            let residual = readings.clone() - B::product_transposed(images.clone(), self.rows.clone());
+            let residual =
+                readings.clone() - B::product_transposed(images.clone(), self.rows.clone());
             images = B::product_add(images, residual, step.clone()).clamp(low, high);
             if tolerance == 0.0 && sweep < sweeps {
                 continue;
@@ -161,7 +170,8 @@ impl<B: Kernels> Sweeps<B> {
             let (changes, sizes) = (squares(images.clone() - before), squares(images.clone()));
             let values = to_vec(images.clone());
             active.retain(|&index| {
-                let converged = tolerance > 0.0 && changes[index] <= tolerance.powi(2) * sizes[index];
+                let converged =
+                    tolerance > 0.0 && changes[index] <= tolerance.powi(2) * sizes[index];
                 let stop = if converged { Stop::Converged } else { at_limit };
                 recovery.settle(index, &values[index * pixels..][..pixels], stop, sweep);
                 !converged
@@ -176,6 +186,8 @@ impl<B: Kernels> Sweeps<B> {
 
 impl<B: Kernels> Decoder for Sweeps<B> {
     fn recover(&self, measured: &[f32]) -> Result<Recovery, Error> {
-        in_batches::<B>(measured, self.measurements, 256, |batch| self.solve(batch).clipped(self.art.clip))
+        in_batches::<B>(measured, self.measurements, 256, |batch| {
+            self.solve(batch).clipped(self.art.clip)
+        })
     }
 }

@@ -31,17 +31,27 @@ impl Omp {
 
     /// Prepares the atoms. The matrix's strong directions are evened out first, or the mean of a
     /// matrix of 0s and 1s would make all atoms look alike.
-    pub fn decoder<B: Kernels>(&self, sensing: &Sensing, device: &B::Device) -> Result<impl Decoder + use<B>, Error> {
+    pub fn decoder<B: Kernels>(
+        &self,
+        sensing: &Sensing,
+        device: &B::Device,
+    ) -> Result<impl Decoder + use<B>, Error> {
         self.check()?;
         let pixels = sensing.shape().pixels();
         let spectrum = Spectrum::new(sensing.rows(), sensing.rows())?;
-        let (rank, weight) = (spectrum.squares.len(), |square: f64| square.max(spectrum.typical()).sqrt().recip());
+        let (rank, weight) =
+            (spectrum.squares.len(), |square: f64| square.max(spectrum.typical()).sqrt().recip());
         let rotation = spectrum.rotation(weight);
         let basis = self.basis.analysis::<B>(sensing.shape(), device);
-        let mut atoms = to_vec(basis.apply(upload(rotate(&rotation, sensing.rows()), pixels, device)).transpose());
+        let mut atoms = to_vec(
+            basis.apply(upload(rotate(&rotation, sensing.rows()), pixels, device)).transpose(),
+        );
         let lengths: Vec<_> = atoms.chunks(rank).map(|atom| dot(atom, atom).sqrt()).collect();
         let least = 1e-5 * lengths.iter().copied().fold(0.0, f32::max);
-        let scales: Vec<_> = lengths.iter().map(|&length| if length > least { length.recip() } else { 0.0 }).collect();
+        let scales: Vec<_> = lengths
+            .iter()
+            .map(|&length| if length > least { length.recip() } else { 0.0 })
+            .collect();
         for (atom, scale) in atoms.chunks_mut(rank).zip(&scales) {
             atom.iter_mut().for_each(|entry| *entry *= scale);
         }
@@ -51,8 +61,14 @@ impl Omp {
             noise: (noise * f64::from(sensing.noise_std()).powi(2)) as f32,
             clip: self.clip,
             rotation: upload(rotation, rank, device),
-            dictionary: upload(to_vec(upload::<B>(&atoms[..], rank, device).transpose()), pixels, device),
-            basis, atoms, scales,
+            dictionary: upload(
+                to_vec(upload::<B>(&atoms[..], rank, device).transpose()),
+                pixels,
+                device,
+            ),
+            basis,
+            atoms,
+            scales,
         })
     }
 }
@@ -88,14 +104,16 @@ struct Support {
 /// Takes the part along a unit `direction` out of `vector`, and gives its size.
 fn deflate(vector: &mut [f32], direction: &[f32]) -> f32 {
     let size = dot(vector, direction);
-    vector_loop!(vector.len(), |lanes| (lanes.load(vector) - lanes.load(direction) * size).store_at(lanes, vector));
+    vector_loop!(vector.len(), |lanes| (lanes.load(vector) - lanes.load(direction) * size)
+        .store_at(lanes, vector));
     size
 }
 
 impl Support {
     fn add(&mut self, index: usize, atom: &[f32], most: usize) {
         let mut direction = atom.to_vec();
-        let mut column: Vec<_> = self.directions.chunks(atom.len()).map(|old| deflate(&mut direction, old)).collect();
+        let mut column: Vec<_> =
+            self.directions.chunks(atom.len()).map(|old| deflate(&mut direction, old)).collect();
         let length = dot(&direction, &direction).sqrt();
         // Even the best atom adds nothing new, so the residual is as small as it gets.
         if length < 1e-3 || dot(&self.residual, &self.residual) <= self.enough {
@@ -128,17 +146,27 @@ impl Support {
 
 impl<B: Kernels> Pursuit<B> {
     fn solve(&self, measured: &[f32]) -> Recovery {
-        let ([measurements, rank], pixels, device) = (self.rotation.dims(), self.scales.len(), self.rotation.device());
-        let readings = to_vec(B::product(upload(measured, measurements, &device), self.rotation.clone()));
-        let start = |row: &[f32]| Support { residual: row.to_vec(), enough: self.noise.max(1e-10 * dot(row, row)), ..Support::default() };
+        let ([measurements, rank], pixels, device) =
+            (self.rotation.dims(), self.scales.len(), self.rotation.device());
+        let readings =
+            to_vec(B::product(upload(measured, measurements, &device), self.rotation.clone()));
+        let start = |row: &[f32]| Support {
+            residual: row.to_vec(),
+            enough: self.noise.max(1e-10 * dot(row, row)),
+            ..Support::default()
+        };
         let mut supports: Vec<_> = readings.chunks(rank).map(start).collect();
         loop {
-            let active: Vec<_> = supports.iter_mut().filter(|support| support.stop.is_none()).collect();
+            let active: Vec<_> =
+                supports.iter_mut().filter(|support| support.stop.is_none()).collect();
             if active.is_empty() {
                 break;
             }
             let residuals: Vec<_> = active.iter().map(|support| &support.residual[..]).collect();
-            let scores = to_vec(B::product(upload(residuals.concat(), rank, &device), self.dictionary.clone()));
+            let scores = to_vec(B::product(
+                upload(residuals.concat(), rank, &device),
+                self.dictionary.clone(),
+            ));
             for (support, scores) in active.into_iter().zip(scores.chunks(pixels)) {
                 // The bits of positive floats sort as they do, and a maximum of integers vectorises.
                 let size = |score: &f32| score.abs().to_bits();

@@ -67,13 +67,26 @@ pub struct TotalVariation {
 impl Default for Lasso {
     fn default() -> Self {
         let (lambda, basis) = Default::default();
-        Self { lambda, basis, bounds: None, tolerance: TOLERANCE, max_iterations: MAX_ITERATIONS, clip: false }
+        Self {
+            lambda,
+            basis,
+            bounds: None,
+            tolerance: TOLERANCE,
+            max_iterations: MAX_ITERATIONS,
+            clip: false,
+        }
     }
 }
 
 impl Default for TotalVariation {
     fn default() -> Self {
-        Self { lambda: Lambda::Scaled, bounds: None, tolerance: 0.02, max_iterations: MAX_ITERATIONS, clip: false }
+        Self {
+            lambda: Lambda::Scaled,
+            bounds: None,
+            tolerance: 0.02,
+            max_iterations: MAX_ITERATIONS,
+            clip: false,
+        }
     }
 }
 
@@ -89,13 +102,24 @@ impl Lasso {
     }
 
     /// Factorises the matrix. For [`Lambda::Auto`], use [`Method::fit`](crate::Method::fit).
-    pub fn decoder<B: Kernels>(&self, sensing: &Sensing, device: &B::Device) -> Result<impl Decoder + use<B>, Error> {
+    pub fn decoder<B: Kernels>(
+        &self,
+        sensing: &Sensing,
+        device: &B::Device,
+    ) -> Result<impl Decoder + use<B>, Error> {
         self.settings().decoder::<B>(sensing, device)
     }
 
     pub(crate) fn settings(&self) -> Settings {
         let Self { lambda, basis, bounds, tolerance, max_iterations, clip } = *self;
-        Settings { penalty: Penalty::Sparse(basis), lambda, bounds, tolerance, max_iterations, clip }
+        Settings {
+            penalty: Penalty::Sparse(basis),
+            lambda,
+            bounds,
+            tolerance,
+            max_iterations,
+            clip,
+        }
     }
 }
 
@@ -106,7 +130,11 @@ impl TotalVariation {
     }
 
     /// Factorises the matrix. For [`Lambda::Auto`], use [`Method::fit`](crate::Method::fit).
-    pub fn decoder<B: Kernels>(&self, sensing: &Sensing, device: &B::Device) -> Result<impl Decoder + use<B>, Error> {
+    pub fn decoder<B: Kernels>(
+        &self,
+        sensing: &Sensing,
+        device: &B::Device,
+    ) -> Result<impl Decoder + use<B>, Error> {
         self.settings().decoder::<B>(sensing, device)
     }
 
@@ -126,9 +154,17 @@ impl Settings {
         Bounds::check(self.bounds)
     }
 
-    pub(crate) fn decoder<B: Kernels>(self, sensing: &Sensing, device: &B::Device) -> Result<Admm<B>, Error> {
+    pub(crate) fn decoder<B: Kernels>(
+        self,
+        sensing: &Sensing,
+        device: &B::Device,
+    ) -> Result<Admm<B>, Error> {
         self.check()?;
-        require(self.lambda != Lambda::Auto, "lambda", "can be \"auto\" only with training images")?;
+        require(
+            self.lambda != Lambda::Auto,
+            "lambda",
+            "can be \"auto\" only with training images",
+        )?;
         Admm::new(self, sensing, device)
     }
 
@@ -142,7 +178,8 @@ impl Settings {
         device: &B::Device,
     ) -> Result<(Admm<B>, f32), Error> {
         require(images.count() > 0, "lambda", "can be \"auto\" only with training images")?;
-        let chosen = rand::seq::index::sample(rng, images.count(), TRIAL_IMAGES.min(images.count()));
+        let chosen =
+            rand::seq::index::sample(rng, images.count(), TRIAL_IMAGES.min(images.count()));
         let truth = images.gather(&chosen.into_vec());
         let measured = sensing.measure(&truth, rng)?;
         let mut solver = Self { lambda: Lambda::Scaled, ..self }.decoder::<B>(sensing, device)?;

@@ -1,5 +1,8 @@
 use burn_flex::Flex;
-use ncnn_cs::{Decoder, Error, Fitted, ImageSlice, Model, Next, Screening, Sensing, Shape, Supervisor, Trained, Unsupervised, mean_psnr};
+use ncnn_cs::{
+    Decoder, Error, Fitted, ImageSlice, Model, Next, Screening, Sensing, Shape, Supervisor,
+    Trained, Unsupervised, mean_psnr,
+};
 use rand::RngExt;
 
 use super::{assert_close, method, rng};
@@ -7,14 +10,24 @@ use super::{assert_close, method, rng};
 const SHAPE: Shape = Shape::new(9, 12);
 const LINEAR: &str = r#"{"name": "linear"}"#;
 const UNROLLED: &str = r#"{"name": "unrolled", "steps": 80, "stages": 4, "channels": 6}"#;
-const NCNN: &str = r#"{"name": "ncnn", "epochs": 16, "batch_size": 64, "widths": [8, 32], "learning_rate": 0.01}"#;
+const NCNN: &str =
+    r#"{"name": "ncnn", "epochs": 16, "batch_size": 64, "widths": [8, 32], "learning_rate": 0.01}"#;
 
 /// Bright rectangles on black.
 fn rectangles(count: usize, seed: u64) -> Vec<f32> {
     let mut rng = rng(seed);
     let image = |_| {
-        let ([top, left, height, width], level) = ([0..5, 0..7, 2..5, 2..6].map(|range| rng.random_range(range)), rng.random_range(0.5..1.0));
-        (0..108).map(move |at| level * f32::from((top..top + height).contains(&(at / 12)) && (left..left + width).contains(&(at % 12))))
+        let ([top, left, height, width], level) = (
+            [0..5, 0..7, 2..5, 2..6].map(|range| rng.random_range(range)),
+            rng.random_range(0.5..1.0),
+        );
+        (0..108).map(move |at| {
+            level
+                * f32::from(
+                    (top..top + height).contains(&(at / 12))
+                        && (left..left + width).contains(&(at % 12)),
+                )
+        })
     };
     (0..count).flat_map(image).collect()
 }
@@ -23,9 +36,20 @@ fn gaussian() -> Sensing {
     Sensing::gaussian(40, SHAPE, &mut rng(0)).unwrap().with_noise_std(0.01).unwrap()
 }
 
-fn train(json: &str, sensing: &Sensing, images: &[f32], supervisor: &mut dyn Supervisor) -> Result<Trained<Flex>, Error> {
+fn train(
+    json: &str,
+    sensing: &Sensing,
+    images: &[f32],
+    supervisor: &mut dyn Supervisor,
+) -> Result<Trained<Flex>, Error> {
     let images = ImageSlice::new(images, sensing.shape().pixels())?;
-    match method(json).fit::<Flex>(sensing, &images, &mut rng(1), supervisor, &Default::default())? {
+    match method(json).fit::<Flex>(
+        sensing,
+        &images,
+        &mut rng(1),
+        supervisor,
+        &Default::default(),
+    )? {
         Fitted::Learned(trained) => Ok(*trained),
         Fitted::Solver { .. } => unreachable!(),
     }
@@ -37,13 +61,20 @@ fn trained(json: &str, sensing: &Sensing, count: usize) -> Trained<Flex> {
 
 fn held_out_psnr(model: &Model<Flex>) -> f64 {
     let truth = rectangles(200, 3);
-    mean_psnr(&truth, &model.recover(&model.sensing().measure(&truth, &mut rng(4)).unwrap()).unwrap().images, 108)
+    mean_psnr(
+        &truth,
+        &model.recover(&model.sensing().measure(&truth, &mut rng(4)).unwrap()).unwrap().images,
+        108,
+    )
 }
 
 /// Two independent pixels of variance 1/12, seen as their sum with noise of the same variance.
 #[test]
 fn the_linear_decoder_is_the_closed_form() {
-    let sensing = Sensing::from_matrix(vec![1.0, 1.0], Shape::new(1, 2)).unwrap().with_noise_std(12f32.sqrt().recip()).unwrap();
+    let sensing = Sensing::from_matrix(vec![1.0, 1.0], Shape::new(1, 2))
+        .unwrap()
+        .with_noise_std(12f32.sqrt().recip())
+        .unwrap();
     let images: Vec<f32> = rng(0).random_iter().take(100_000).collect();
     let model = train(LINEAR, &sensing, &images, &mut Unsupervised).unwrap().model;
     assert_close(&model.recover(&[1.0, 1.6]).unwrap().images, &[0.5, 0.5, 0.7, 0.7], 0.01);
@@ -56,22 +87,33 @@ fn the_matrixs_scale_and_repeated_or_zero_rows_do_not_matter() {
     matrix.extend([0.0; 108]);
     let awkward = Sensing::from_matrix(matrix, SHAPE).unwrap().with_noise_std(100.0).unwrap();
     for (json, slack) in [(LINEAR, 0.2), (UNROLLED, 1.0), (NCNN, 1.5)] {
-        let [plain, awkward] = [&gaussian(), &awkward].map(|sensing| held_out_psnr(&trained(json, sensing, 500).model));
+        let [plain, awkward] = [&gaussian(), &awkward]
+            .map(|sensing| held_out_psnr(&trained(json, sensing, 500).model));
         assert!(plain > 11.5 && awkward > plain - slack, "{json}: {plain} and {awkward}");
     }
 }
 
 #[test]
 fn the_unrolled_decoder_beats_the_linear_one_and_never_loses_on_validation() {
-    let [linear, unrolled] = [LINEAR, UNROLLED].map(|json| held_out_psnr(&trained(json, &gaussian(), 100).model));
+    let [linear, unrolled] =
+        [LINEAR, UNROLLED].map(|json| held_out_psnr(&trained(json, &gaussian(), 100).model));
     assert!(unrolled > linear + 3.0, "{linear} and {unrolled}");
-    let ruined = trained(r#"{"name": "unrolled", "steps": 5, "stages": 2, "learning_rate": 1000}"#, &gaussian(), 100);
+    let ruined = trained(
+        r#"{"name": "unrolled", "steps": 5, "stages": 2, "learning_rate": 1000}"#,
+        &gaussian(),
+        100,
+    );
     assert_eq!(ruined.recovered, ruined.linear);
 }
 
 #[test]
 fn a_diverging_network_is_an_error() {
-    let error = train(r#"{"name": "ncnn", "widths": [8, 8], "learning_rate": 1e6}"#, &gaussian(), &rectangles(50, 0), &mut Unsupervised);
+    let error = train(
+        r#"{"name": "ncnn", "widths": [8, 8], "learning_rate": 1e6}"#,
+        &gaussian(),
+        &rectangles(50, 0),
+        &mut Unsupervised,
+    );
     assert!(matches!(error, Err(Error::Diverged(_))));
 }
 
@@ -90,7 +132,10 @@ fn models_come_back_from_their_bytes_and_damage_is_an_error() {
         }
         let edited = |old: &str, new: &str| {
             let at = bytes.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();
-            load(&[&bytes[..at], new.as_bytes(), &bytes[at + old.len()..]].concat()).err().unwrap().to_string()
+            load(&[&bytes[..at], new.as_bytes(), &bytes[at + old.len()..]].concat())
+                .err()
+                .unwrap()
+                .to_string()
         };
         assert!(edited(r#"version\":1"#, r#"version\":9"#).contains("upgrade"));
         assert!(edited(r#"height\":9"#, r#"height\":8"#).contains("shape"));
@@ -133,7 +178,11 @@ fn resuming_or_another_number_of_threads_gives_the_same_model() {
         let attempts = (0..4).map(|_| train(json, &gaussian(), &images, &mut supervisor));
         let (stops, resumed) = attempts.enumerate().find(|(_, attempt)| attempt.is_ok()).unwrap();
         assert!(stops >= 2);
-        assert!(resumed.unwrap().model.to_bytes() == pool.install(|| trained(json, &gaussian(), 400).model.to_bytes()), "{json}");
+        assert!(
+            resumed.unwrap().model.to_bytes()
+                == pool.install(|| trained(json, &gaussian(), 400).model.to_bytes()),
+            "{json}"
+        );
     }
 }
 
@@ -153,15 +202,26 @@ fn readings_unlike_the_training_readings_are_told_apart() {
     }
     assert!(objection(&|at| measured[at / 40 * 40 + (at * 7 + 3) % 40], 50).is_some());
     assert!(objection(&|at| 0.1 * measured[at], 50).is_some());
-    assert!(objection(&|at| measured[at] * if at / 40 == 8 { 30.0 } else { 1.0 }, 50).unwrap().contains("row 9"));
+    assert!(
+        objection(&|at| measured[at] * if at / 40 == 8 { 30.0 } else { 1.0 }, 50)
+            .unwrap()
+            .contains("row 9")
+    );
 }
 
 #[test]
 fn an_automatic_lambda_rises_with_the_noise() {
     let images = rectangles(100, 0);
     let [quiet, loud] = [0.01, 0.2].map(|noise| {
-        let (sensing, images) = (gaussian().with_noise_std(noise).unwrap(), ImageSlice::new(&images, 108).unwrap());
-        match method(r#"{"name": "tv", "lambda": "auto"}"#).fit::<Flex>(&sensing, &images, &mut rng(0), &mut Unsupervised, &Default::default()) {
+        let (sensing, images) =
+            (gaussian().with_noise_std(noise).unwrap(), ImageSlice::new(&images, 108).unwrap());
+        match method(r#"{"name": "tv", "lambda": "auto"}"#).fit::<Flex>(
+            &sensing,
+            &images,
+            &mut rng(0),
+            &mut Unsupervised,
+            &Default::default(),
+        ) {
             Ok(Fitted::Solver { lambda: Some(lambda), .. }) => lambda,
             _ => panic!("it chose no lambda"),
         }

@@ -23,9 +23,13 @@ fn a_black_image_that_is_recovered_exactly_has_finite_figures() {
 /// ```
 #[test]
 fn ssim_equals_scikit_images() {
-    for (shape, expected) in [(Shape::new(28, 28), [0.683129244907, 0.683456273100]), (Shape::new(11, 37), [0.683438289019, 0.683310484558])] {
+    for (shape, expected) in [
+        (Shape::new(28, 28), [0.683129244907, 0.683456273100]),
+        (Shape::new(11, 37), [0.683438289019, 0.683310484558]),
+    ] {
         let truth: Vec<_> = (0..shape.pixels()).map(|at| (at * 7 % 32) as f32 / 32.0).collect();
-        let recovered: Vec<_> = (0..shape.pixels()).map(|at| (at * 7 % 32 + at % 5) as f32 / 64.0).collect();
+        let recovered: Vec<_> =
+            (0..shape.pixels()).map(|at| (at * 7 % 32 + at % 5) as f32 / 64.0).collect();
         for (window, expected) in [Window::Uniform, Window::Gaussian].into_iter().zip(expected) {
             let found = Quality::of_each(&truth, &recovered, shape, window).unwrap()[0].ssim;
             assert!((found - expected).abs() < 1e-9, "{found}");
@@ -35,6 +39,7 @@ fn ssim_equals_scikit_images() {
 
 #[test]
 fn ssim_refuses_images_below_its_window() {
-    let error = Quality::of_each(&[0.0; 25], &[0.0; 25], Shape::new(5, 5), Window::Uniform).unwrap_err();
+    let error =
+        Quality::of_each(&[0.0; 25], &[0.0; 25], Shape::new(5, 5), Window::Uniform).unwrap_err();
     assert_eq!(error.to_string(), "SSIM needs images of at least 7x7, but these are 5x5");
 }

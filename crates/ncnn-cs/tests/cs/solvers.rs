@@ -31,33 +31,50 @@ fn lasso_on_the_identity_is_soft_thresholding_at_any_scale() {
         assert_close(&found.images, &[2.0 * scale, 0.0, 0.0], 1e-5 * scale);
         assert_eq!(found.stops, [Stop::Converged]);
     }
-    let boxed = solve(r#"{"name": "lasso", "lambda": 1, "bounds": [0, 1.5]}"#, &row_of(&identity(3), 3), &[3.0, -4.0, 1.5]);
+    let boxed = solve(
+        r#"{"name": "lasso", "lambda": 1, "bounds": [0, 1.5]}"#,
+        &row_of(&identity(3), 3),
+        &[3.0, -4.0, 1.5],
+    );
     assert_close(&boxed.images, &[1.5, 0.0, 0.5], 1e-5);
 }
 
 #[test]
 fn a_zero_column_stays_zero() {
-    let found = solve(r#"{"name": "lasso", "lambda": 1}"#, &row_of(&[1.0, 0.0, 0.0, 0.0, 0.0, 1.0], 3), &[3.0, -2.0]);
+    let found = solve(
+        r#"{"name": "lasso", "lambda": 1}"#,
+        &row_of(&[1.0, 0.0, 0.0, 0.0, 0.0, 1.0], 3),
+        &[3.0, -2.0],
+    );
     assert_close(&found.images, &[2.0, 0.0, -1.0], 1e-5);
     assert_eq!(found.images[1], 0.0);
 }
 
 #[test]
 fn total_variation_shrinks_a_step_by_lambda_over_its_length() {
-    let found = solve(r#"{"name": "tv", "lambda": 0.3}"#, &row_of(&identity(5), 5), &[0.0, 0.0, 1.0, 1.0, 1.0]);
+    let found = solve(
+        r#"{"name": "tv", "lambda": 0.3}"#,
+        &row_of(&identity(5), 5),
+        &[0.0, 0.0, 1.0, 1.0, 1.0],
+    );
     assert_close(&found.images, &[0.15, 0.15, 0.9, 0.9, 0.9], 1e-4);
 }
 
 #[test]
 fn too_few_iterations_are_marked() {
     let sensing = Sensing::gaussian(40, Shape::new(10, 10), &mut rng(0)).unwrap();
-    let found = solve(r#"{"name": "lasso", "lambda": 1e-8, "max_iterations": 5}"#, &sensing, &sensing.matrix()[..40]);
+    let found = solve(
+        r#"{"name": "lasso", "lambda": 1e-8, "max_iterations": 5}"#,
+        &sensing,
+        &sensing.matrix()[..40],
+    );
     assert_eq!((found.stops, found.iterations), (vec![Stop::NotConverged], vec![5]));
 }
 
 #[test]
 fn art_passes_over_a_zero_row() {
-    let found = solve(r#"{"name": "art"}"#, &row_of(&[1.0, 0.0, 0.0, 0.0, 0.0, 1.0], 2), &[1.0, 5.0, 2.0]);
+    let found =
+        solve(r#"{"name": "art"}"#, &row_of(&[1.0, 0.0, 0.0, 0.0, 0.0, 1.0], 2), &[1.0, 5.0, 2.0]);
     assert_close(&found.images, &[1.0, 2.0], 1e-6);
 }
 
@@ -74,7 +91,8 @@ fn zero_readings_give_a_zero_image_and_a_stop() {
 #[test]
 fn sparse_images_come_back_through_awkward_matrices() {
     let (rng, shape) = (&mut rng(1), Shape::new(9, 11));
-    let mut matrix: Vec<f32> = (0..50 * 99).map(|_| 1000.0 * f32::from(rng.random::<bool>())).collect();
+    let mut matrix: Vec<f32> =
+        (0..50 * 99).map(|_| 1000.0 * f32::from(rng.random::<bool>())).collect();
     matrix.extend_from_within(..198);
     matrix.extend([0.0; 99]);
     let sensing = Sensing::from_matrix(matrix, shape).unwrap();
@@ -88,11 +106,20 @@ fn sparse_images_come_back_through_awkward_matrices() {
 
 #[test]
 fn bad_settings_and_readings_are_errors() {
-    for json in [r#"{"name": "art", "relaxation": 2}"#, r#"{"name": "lasso", "lambda": 0}"#, r#"{"name": "tv", "bounds": [1, 0]}"#] {
+    for json in [
+        r#"{"name": "art", "relaxation": 2}"#,
+        r#"{"name": "lasso", "lambda": 0}"#,
+        r#"{"name": "tv", "bounds": [1, 0]}"#,
+    ] {
         assert!(method(json).check(None).is_err(), "{json}");
     }
-    let decoder = method(SOLVERS[0]).decoder::<burn_flex::Flex>(&row_of(&identity(2), 2), &Default::default()).unwrap();
-    assert_eq!(decoder.recover(&[0.0, 1.0, f32::NAN, 0.0]).unwrap_err().to_string(), "row 2, column 1 of the measurements is not a finite number");
+    let decoder = method(SOLVERS[0])
+        .decoder::<burn_flex::Flex>(&row_of(&identity(2), 2), &Default::default())
+        .unwrap();
+    assert_eq!(
+        decoder.recover(&[0.0, 1.0, f32::NAN, 0.0]).unwrap_err().to_string(),
+        "row 2, column 1 of the measurements is not a finite number"
+    );
     assert!(decoder.recover(&[0.0; 3]).is_err());
     assert!(Sensing::from_matrix(vec![0.0; 4], Shape::new(1, 2)).is_err());
 }

@@ -42,7 +42,8 @@ impl Collection {
         let mut entries = Vec::new();
         for entry in walk.filter_entry(|entry| !is_litter(entry.file_name())) {
             let entry = entry.map_err(|cause| Error::invalid(root, cause))?;
-            if let (true, Ok(name)) = (entry.file_type().is_file(), entry.path().strip_prefix(root)) {
+            if let (true, Ok(name)) = (entry.file_type().is_file(), entry.path().strip_prefix(root))
+            {
                 entries.push((name.to_owned(), 0));
             }
         }
@@ -85,7 +86,10 @@ impl Collection {
     }
 
     /// One checksum of every file's name and of what `describe` says about it.
-    pub(super) fn digest(&self, describe: fn(&Path) -> Result<String, Error>) -> Result<String, Error> {
+    pub(super) fn digest(
+        &self,
+        describe: fn(&Path) -> Result<String, Error>,
+    ) -> Result<String, Error> {
         let line = |(name, _): &(PathBuf, usize)| {
             Ok(format!("{} {}", describe(&self.root.join(name))?, name.display()))
         };

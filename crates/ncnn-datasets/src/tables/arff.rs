@@ -13,7 +13,8 @@ fn after<'a>(line: &'a str, keyword: &str) -> Option<&'a str> {
 
 /// Comments may fill the whole head.
 pub(super) fn is_arff(head: &[String]) -> bool {
-    let mut lines = head.iter().filter(|line| !line.trim().is_empty() && after(line, "%").is_none());
+    let mut lines =
+        head.iter().filter(|line| !line.trim().is_empty() && after(line, "%").is_none());
     match lines.next() {
         Some(first) => after(first, "@relation").or(after(first, "@attribute")).is_some(),
         None => head.len() >= 200,
@@ -33,7 +34,13 @@ pub(super) fn read_header(lines: &mut Lines) -> Result<Layout, String> {
         let line = lines.next()?.ok_or("the ARFF header has no `@data` line")?;
         if after(line, "@data").is_some() && !names.is_empty() {
             let header = Header::new(names);
-            return Ok(Layout { separator: Separator::Arff, header, start: number, declared, notes: Vec::new() });
+            return Ok(Layout {
+                separator: Separator::Arff,
+                header,
+                start: number,
+                declared,
+                notes: Vec::new(),
+            });
         }
         let Some(attribute) = after(line, "@attribute") else { continue };
         let categories = attribute.rsplit_once('}').and_then(|(front, _)| front.split_once('{'));

@@ -21,14 +21,25 @@ pub(super) fn table(number: u8) -> RawTable {
     let mut columns = vec![Vec::new(); ranges.len() + 1];
     for _ in 0..ROWS {
         let x: Vec<f64> = ranges.iter().map(|range| rng.random_range(range.clone())).collect();
-        let (reactance, noise) = (x[1] * x[2] - 1.0 / (x[1] * x[3]), rng.sample::<f64, _>(StandardNormal));
+        let (reactance, noise) =
+            (x[1] * x[2] - 1.0 / (x[1] * x[3]), rng.sample::<f64, _>(StandardNormal));
         let y = match number {
-            1 => 10.0 * (PI * x[0] * x[1]).sin() + 20.0 * (x[2] - 0.5).powi(2) + 10.0 * x[3] + 5.0 * x[4] + noise,
+            1 => {
+                10.0 * (PI * x[0] * x[1]).sin()
+                    + 20.0 * (x[2] - 0.5).powi(2)
+                    + 10.0 * x[3]
+                    + 5.0 * x[4]
+                    + noise
+            }
             2 => x[0].hypot(reactance) + 125.0 * noise,
             _ => reactance.atan2(x[0]) + 0.1 * noise,
         };
-        columns.iter_mut().zip(x.into_iter().chain([y])).for_each(|(column, value)| column.push(value));
+        columns
+            .iter_mut()
+            .zip(x.into_iter().chain([y]))
+            .for_each(|(column, value)| column.push(value));
     }
     let names = (1..=ranges.len()).map(|index| format!("x{index}")).chain(["y".to_owned()]);
-    RawTable::from_columns(names.zip(columns.into_iter().map(Cells::numbers)).collect()).expect("the columns are equally long")
+    RawTable::from_columns(names.zip(columns.into_iter().map(Cells::numbers)).collect())
+        .expect("the columns are equally long")
 }

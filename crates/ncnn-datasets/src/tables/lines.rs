@@ -55,10 +55,10 @@ impl Lines {
         bytes.clear();
         let number = self.number;
         let ended = self.read(&mut bytes).map_err(|cause| format!("line {number}: {cause}"))?;
-        self.line = String::from_utf8(bytes)
-            .ok()
-            .filter(|line| !line.contains('\0'))
-            .ok_or_else(|| format!("line {number} is not UTF-8 text\n  help: save the file as CSV UTF-8"))?;
+        self.line =
+            String::from_utf8(bytes).ok().filter(|line| !line.contains('\0')).ok_or_else(|| {
+                format!("line {number} is not UTF-8 text\n  help: save the file as CSV UTF-8")
+            })?;
         // DOS ended its files with this character.
         Ok(Some(self.line.trim_end_matches('\x1A')).filter(|line| ended || !line.is_empty()))
     }

@@ -50,7 +50,9 @@ impl TableReader {
             Signature::Npy | Signature::Idx => Some("a binary array"),
         };
         if let Some(kind) = kind {
-            return Err(invalid(format!("this is {kind}, not a table in text\n  help: save the table as CSV")));
+            return Err(invalid(format!(
+                "this is {kind}, not a table in text\n  help: save the table as CSV"
+            )));
         }
         let mut lines = Lines::new(bytes);
         let head = lines.head().map_err(invalid)?;
@@ -63,7 +65,15 @@ impl TableReader {
             return Err(invalid(format!("it has more than {MAX_COLUMNS} columns")));
         }
         let splitter = Splitter::new(layout.separator);
-        Ok(Self { path: path.to_owned(), lines, splitter, layout, record: Record::default(), rows_read: 0, remarks: Vec::new() })
+        Ok(Self {
+            path: path.to_owned(),
+            lines,
+            splitter,
+            layout,
+            record: Record::default(),
+            rows_read: 0,
+            remarks: Vec::new(),
+        })
     }
 
     /// The column names.
@@ -73,7 +83,10 @@ impl TableReader {
 
     /// What has been passed over so far that the file's owner should hear of.
     pub fn notes(&self) -> Vec<String> {
-        let remark = self.remarks.first().map(|first| format!("the remarks from line {} on are left out", first.line));
+        let remark = self
+            .remarks
+            .first()
+            .map(|first| format!("the remarks from line {} on are left out", first.line));
         self.layout.notes.iter().cloned().chain(remark).collect()
     }
 
@@ -84,7 +97,8 @@ impl TableReader {
             Separator::Byte(b';') => None,
             _ => Some(Convention::DecimalPoint),
         };
-        let mut table = RawTable::new(self.header().clone()).after(self.rows_read).with_usual_decimal(usual);
+        let mut table =
+            RawTable::new(self.header().clone()).after(self.rows_read).with_usual_decimal(usual);
         for (column, categories) in &self.layout.declared {
             table.declare_categories(*column, categories.clone());
         }

@@ -26,7 +26,9 @@ impl TableSource {
     /// Takes a known set's name or `friedman1` to `friedman3`, and anything else as a path from `base`.
     pub fn parse(text: &str, base: &Path) -> Self {
         let mut known = REGRESSION.iter().map(Self::Known).chain((1..=3).map(Self::Friedman));
-        known.find(|known| known.name().eq_ignore_ascii_case(text)).unwrap_or_else(|| Self::Path(base.join(text)))
+        known
+            .find(|known| known.name().eq_ignore_ascii_case(text))
+            .unwrap_or_else(|| Self::Path(base.join(text)))
     }
 
     /// The name for tables. A file's name is never that of a known set.
@@ -34,7 +36,9 @@ impl TableSource {
         match self {
             Self::Known(set) => set.name.to_owned(),
             Self::Friedman(number) => format!("friedman{number}"),
-            Self::Path(path) => file::name_for_tables(path, |stem| !matches!(Self::parse(stem, Path::new("")), Self::Path(_))),
+            Self::Path(path) => file::name_for_tables(path, |stem| {
+                !matches!(Self::parse(stem, Path::new("")), Self::Path(_))
+            }),
         }
     }
 
@@ -56,7 +60,9 @@ impl TableSource {
     pub fn load(&self, data: &DataFolder, typing: &Typing) -> Result<Table, Error> {
         match self {
             Self::Known(set) => TableReader::open(&data.fetch(set)?, None)?.read_all(typing),
-            Self::Friedman(number) => friedman::table(*number).into_table(typing).map_err(|cause| Error::Setting(cause.to_string())),
+            Self::Friedman(number) => friedman::table(*number)
+                .into_table(typing)
+                .map_err(|cause| Error::Setting(cause.to_string())),
             Self::Path(path) => TableReader::open(path, None)?.read_all(typing),
         }
     }

@@ -59,7 +59,10 @@ pub(super) struct Splitter {
 impl Splitter {
     pub(super) fn new(separator: Separator) -> Self {
         let byte = if let Separator::Byte(byte) = separator { byte } else { b',' };
-        Self { separator, quoted: ReaderBuilder::new().delimiter(byte).terminator(Terminator::Any(b'\n')).build() }
+        Self {
+            separator,
+            quoted: ReaderBuilder::new().delimiter(byte).terminator(Terminator::Any(b'\n')).build(),
+        }
     }
 
     /// Reads the next row, and says whether there was one.
@@ -71,13 +74,21 @@ impl Splitter {
         match self.separator {
             Separator::Byte(byte) if line.contains('"') && !line.starts_with("# ") => {
                 // People type a space between a separator and a quote.
-                let line = line.trim_start_matches(' ').replace(&format!("{} \"", char::from(byte)), &format!("{}\"", char::from(byte)));
+                let line = line.trim_start_matches(' ').replace(
+                    &format!("{} \"", char::from(byte)),
+                    &format!("{}\"", char::from(byte)),
+                );
                 self.split_quoted(line + "\n", lines, record)?;
             }
-            Separator::Byte(byte) => line.split(char::from(byte)).for_each(|cell| record.push(cell)),
+            Separator::Byte(byte) => {
+                line.split(char::from(byte)).for_each(|cell| record.push(cell))
+            }
             Separator::Whitespace => words(line, false, |cell| record.push(cell)),
             Separator::Arff if line.trim_start().starts_with('{') => {
-                return Err(format!("line {}: sparse ARFF is not read; save it dense", record.line));
+                return Err(format!(
+                    "line {}: sparse ARFF is not read; save it dense",
+                    record.line
+                ));
             }
             Separator::Arff => words(line, true, |cell| record.push(cell)),
         }
@@ -85,7 +96,12 @@ impl Splitter {
     }
 
     /// A quoted cell may go on over several lines.
-    fn split_quoted(&mut self, mut line: String, lines: &mut Lines, record: &mut Record) -> Result<(), String> {
+    fn split_quoted(
+        &mut self,
+        mut line: String,
+        lines: &mut Lines,
+        record: &mut Record,
+    ) -> Result<(), String> {
         let (mut cell, mut buffer) = (Vec::new(), [0; 256]);
         loop {
             let mut rest = line.as_bytes();
@@ -103,7 +119,9 @@ impl Splitter {
             }
             match lines.next()? {
                 Some(next) if cell.len() < MAX_LINE_BYTES => line = format!("{next}\n"),
-                _ => return Err(format!("line {}: a quote is opened and never closed", record.line)),
+                _ => {
+                    return Err(format!("line {}: a quote is opened and never closed", record.line));
+                }
             }
         }
     }
@@ -122,7 +140,8 @@ pub(super) fn words(line: &str, arff: bool, mut found: impl FnMut(&str)) {
             found(&text);
             rest = letters.as_str();
         } else {
-            let end = rest.find(|letter| gap(letter) || arff && letter == ',').unwrap_or(rest.len());
+            let end =
+                rest.find(|letter| gap(letter) || arff && letter == ',').unwrap_or(rest.len());
             found(&rest[..end]);
             rest = &rest[end..];
         }

@@ -28,11 +28,14 @@ fn damaged_files_never_panic_or_yield_more_than_they_hold() {
             }
         }
         let path = put(folder.path(), "damaged", &bytes);
-        let images = ImageSource::Path(path.clone()).load(&offline(folder.path()), &ImageOptions::default());
+        let images =
+            ImageSource::Path(path.clone()).load(&offline(folder.path()), &ImageOptions::default());
         let sizes = [
             images.map(|images| images.count() * images.pixels()),
             MatrixReader::open(&path).and_then(MatrixReader::read_all).map(|values| values.len()),
-            TableReader::open(&path, None).and_then(|reader| reader.read_all(&Typing::default())).map(|table| table.rows()),
+            TableReader::open(&path, None)
+                .and_then(|reader| reader.read_all(&Typing::default()))
+                .map(|table| table.rows()),
         ];
         assert!(sizes.into_iter().flatten().all(|size| size <= bytes.len()));
     }

@@ -23,7 +23,10 @@ fn load(path: &Path, options: ImageOptions) -> Result<Images, Error> {
 /// Every pixel, from 0 to 255.
 fn levels(images: &Images) -> Vec<u8> {
     let mut values = vec![0.0; images.count() * images.pixels()];
-    values.chunks_mut(images.pixels()).enumerate().for_each(|(index, out)| images.write_f32(index, out));
+    values
+        .chunks_mut(images.pixels())
+        .enumerate()
+        .for_each(|(index, out)| images.write_f32(index, out));
     values.iter().map(|value| (255.0 * value).round() as u8).collect()
 }
 
@@ -60,10 +63,16 @@ fn arrays_of_any_type_and_order_give_the_same_images() {
     let (folder, bytes) = (tempfile::tempdir().unwrap(), &idx()[16..]);
     let columns = [0, 6, 3, 9, 1, 7, 4, 10, 2, 8, 5, 11].map(|at| bytes[at]);
     for (fortran, bytes) in [(false, bytes), (true, &columns)] {
-        let singles: Vec<_> = bytes.iter().flat_map(|&byte| (f32::from(byte) / 255.0).to_le_bytes()).collect();
-        let doubles: Vec<_> = bytes.iter().flat_map(|&byte| (f64::from(byte) / 255.0).to_be_bytes()).collect();
+        let singles: Vec<_> =
+            bytes.iter().flat_map(|&byte| (f32::from(byte) / 255.0).to_le_bytes()).collect();
+        let doubles: Vec<_> =
+            bytes.iter().flat_map(|&byte| (f64::from(byte) / 255.0).to_be_bytes()).collect();
         for (kind, data) in [("|u1", bytes), ("<f4", &singles), (">f8", &doubles)] {
-            let images = load(&put(folder.path(), "x.npy", npy(kind, fortran, "(2, 2, 3)", data)), ImageOptions::default()).unwrap();
+            let images = load(
+                &put(folder.path(), "x.npy", npy(kind, fortran, "(2, 2, 3)", data)),
+                ImageOptions::default(),
+            )
+            .unwrap();
             assert_eq!((levels(&images), images.width()), (idx()[16..].to_vec(), 3), "{kind}");
         }
     }
@@ -72,13 +81,25 @@ fn arrays_of_any_type_and_order_give_the_same_images() {
 #[test]
 fn a_matrix_is_never_rescaled_and_comes_back_as_it_was_written() {
     let folder = tempfile::tempdir().unwrap();
-    let read = |bytes: &[u8]| MatrixReader::open(&put(folder.path(), "a", bytes)).and_then(MatrixReader::read_all);
-    for file in [&npy("|u1", false, "(2, 2)", &[0, 1, 1, 0])[..], &npy("|b1", true, "(2, 2)", &[0, 1, 1, 0]), b"0,1\n1,0\n", b",a,b\n0,0,1\n1,1,0\n", b"0,0;1,0\r\n1,0;0,0", b"# saved\n0e0 1e0\n1e0 0e0\n"] {
+    let read = |bytes: &[u8]| {
+        MatrixReader::open(&put(folder.path(), "a", bytes)).and_then(MatrixReader::read_all)
+    };
+    for file in [
+        &npy("|u1", false, "(2, 2)", &[0, 1, 1, 0])[..],
+        &npy("|b1", true, "(2, 2)", &[0, 1, 1, 0]),
+        b"0,1\n1,0\n",
+        b",a,b\n0,0,1\n1,1,0\n",
+        b"0,0;1,0\r\n1,0;0,0",
+        b"# saved\n0e0 1e0\n1e0 0e0\n",
+    ] {
         assert_eq!(read(file).unwrap(), [0.0, 1.0, 1.0, 0.0], "{}", String::from_utf8_lossy(file));
     }
     for format in [MatrixFormat::Npy, MatrixFormat::Csv] {
         let (mut bytes, values) = (Vec::new(), [1.234, -1e-20, 3e30, 0.1, 5.0, 0.0]);
-        format.start(&mut bytes, 2, &[3]).and_then(|()| format.append(&mut bytes, &values, 3)).unwrap();
+        format
+            .start(&mut bytes, 2, &[3])
+            .and_then(|()| format.append(&mut bytes, &values, 3))
+            .unwrap();
         assert_eq!(read(&bytes).unwrap(), values);
     }
     assert!(read(b"1,2\n3,nan\n").unwrap_err().to_string().contains("row 2"));
@@ -89,10 +110,21 @@ fn a_matrix_is_never_rescaled_and_comes_back_as_it_was_written() {
 fn mnist_is_found_gzipped_or_not_and_under_its_other_name() {
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     packed.write_all(&idx()).unwrap();
-    for (name, bytes) in [("train-images-idx3-ubyte.gz", packed.finish().unwrap()), ("train-images-idx3-ubyte", idx()), ("train-images.idx3-ubyte", idx())] {
+    for (name, bytes) in [
+        ("train-images-idx3-ubyte.gz", packed.finish().unwrap()),
+        ("train-images-idx3-ubyte", idx()),
+        ("train-images.idx3-ubyte", idx()),
+    ] {
         let folder = tempfile::tempdir().unwrap();
         put(&folder.path().join("mnist"), name, bytes);
-        assert_eq!(levels(&ImageSource::Mnist.load(&offline(folder.path()), &ImageOptions::default()).unwrap()), idx()[16..]);
+        assert_eq!(
+            levels(
+                &ImageSource::Mnist
+                    .load(&offline(folder.path()), &ImageOptions::default())
+                    .unwrap()
+            ),
+            idx()[16..]
+        );
     }
 }
 
@@ -101,30 +133,51 @@ fn celeba_is_the_grey_centre_of_the_official_zips_faces() {
     let folder = tempfile::tempdir().unwrap();
     let load = || ImageSource::CelebA.load(&offline(folder.path()), &ImageOptions::default());
     assert!(load().unwrap_err().is_unavailable());
-    put(folder.path(), "celeba/img_align_celeba.zip", "<!DOCTYPE html><title>Quota exceeded</title>");
+    put(
+        folder.path(),
+        "celeba/img_align_celeba.zip",
+        "<!DOCTYPE html><title>Quota exceeded</title>",
+    );
     let error = load().unwrap_err().to_string();
     assert!(error.contains("web page") && error.contains("mmlab.ie.cuhk.edu.hk"), "{error}");
 
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (number, colour) in [(2, [0, 200, 0]), (1, [200, 0, 0])] {
         let centre = |x, y| (57..121).contains(&x) && (77..141).contains(&y);
-        let face = RgbImage::from_fn(178, 218, |x, y| Rgb(if centre(x, y) { colour } else { [255; 3] }));
-        zip.start_file(format!("img_align_celeba/{number:06}.jpg"), zip::write::SimpleFileOptions::default()).unwrap();
+        let face =
+            RgbImage::from_fn(178, 218, |x, y| Rgb(if centre(x, y) { colour } else { [255; 3] }));
+        zip.start_file(
+            format!("img_align_celeba/{number:06}.jpg"),
+            zip::write::SimpleFileOptions::default(),
+        )
+        .unwrap();
         zip.write_all(&encoded(face, ImageFormat::Jpeg)).unwrap();
     }
     put(folder.path(), "celeba/img_align_celeba.zip", zip.finish().unwrap().into_inner());
     let decoded = load().unwrap();
     for (image, grey) in levels(&decoded).chunks(64 * 64).zip([60, 117]) {
-        assert!(image.iter().all(|level| level.abs_diff(grey) < 40) && image[32 * 65].abs_diff(grey) <= 1);
+        assert!(
+            image.iter().all(|level| level.abs_diff(grey) < 40)
+                && image[32 * 65].abs_diff(grey) <= 1
+        );
     }
-    assert_eq!((decoded.count(), folder.path().join("cache/decoded").read_dir().unwrap().count()), (2, 1));
+    assert_eq!(
+        (decoded.count(), folder.path().join("cache/decoded").read_dir().unwrap().count()),
+        (2, 1)
+    );
     assert_eq!(load().unwrap(), decoded);
 }
 
 #[test]
 fn real_mnist_has_its_known_mean() {
     let Some(root) = real_data() else { return };
-    let levels = levels(&ImageSource::Mnist.load(&offline(&root), &ImageOptions::default()).unwrap());
+    let levels =
+        levels(&ImageSource::Mnist.load(&offline(&root), &ImageOptions::default()).unwrap());
     assert_eq!(levels.len(), 60_000 * 784);
-    assert!((levels.iter().map(|&level| f64::from(level)).sum::<f64>() / 255.0 / levels.len() as f64 - 0.1307).abs() < 1e-4);
+    assert!(
+        (levels.iter().map(|&level| f64::from(level)).sum::<f64>() / 255.0 / levels.len() as f64
+            - 0.1307)
+            .abs()
+            < 1e-4
+    );
 }

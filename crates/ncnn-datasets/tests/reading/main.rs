@@ -28,11 +28,17 @@ fn real_data() -> Option<PathBuf> {
 
 fn npy(kind: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
     let order = if fortran { "True" } else { "False" };
-    let header = format!("{:117}\n", format!("{{'descr': '{kind}', 'fortran_order': {order}, 'shape': {shape}, }}"));
+    let header = format!(
+        "{:117}\n",
+        format!("{{'descr': '{kind}', 'fortran_order': {order}, 'shape': {shape}, }}")
+    );
     [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), data].concat()
 }
 
 /// Two images of 2x3, with the levels 0, 20, 40 and so on.
 fn idx() -> Vec<u8> {
-    [0, 0, 8, 3, 0, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, 3].into_iter().chain((0..12).map(|at| 20 * at)).collect()
+    [0, 0, 8, 3, 0, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, 3]
+        .into_iter()
+        .chain((0..12).map(|at| 20 * at))
+        .collect()
 }

@@ -29,7 +29,10 @@ fn a_table_reads_the_same_however_it_was_saved() {
         format!("Field trial\nExported,2024\n\n{CLEAN}\nSource: the farm\n"),
         format!("\u{FEFF}Field trial;;\n;;\n{}", german.to_uppercase()),
         format!("sep=;\n{}", german.replace("1204", "1.204")),
-        format!("% note\n@RELATION x\n@attribute 'soil' {{loam, 'heavy clay', sand}}\n@attribute rain real\n@attribute yield numeric\n@data\n{}", &CLEAN[16..].replace("heavy clay", "'heavy clay'")),
+        format!(
+            "% note\n@RELATION x\n@attribute 'soil' {{loam, 'heavy clay', sand}}\n@attribute rain real\n@attribute yield numeric\n@data\n{}",
+            &CLEAN[16..].replace("heavy clay", "'heavy clay'")
+        ),
     ];
     let wide = ["\u{FEFF}", CLEAN].concat().encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in texts.map(String::into_bytes).into_iter().chain([wide]) {
@@ -44,7 +47,10 @@ fn a_table_reads_the_same_however_it_was_saved() {
 #[test]
 fn faults_name_their_place_and_cause() {
     for (bytes, expected) in [
-        (CLEAN.replace("41", "12..5").replace('\n', "\r\n").into_bytes(), "line 3 (row 2), column `rain`: `12..5`"),
+        (
+            CLEAN.replace("41", "12..5").replace('\n', "\r\n").into_bytes(),
+            "line 3 (row 2), column `rain`: `12..5`",
+        ),
         (CLEAN.replace("86.5", "8x6").into_bytes(), "line 2 (row 1), column `rain`"),
         (CLEAN.replace("41", "4,1").into_bytes(), "line 3 (row 2) has 4 cells"),
         (CLEAN.replace("sand", "\"sand").into_bytes(), "line 5: a quote is opened"),
@@ -61,9 +67,16 @@ fn faults_name_their_place_and_cause() {
 
 #[test]
 fn a_late_decimal_and_missing_marks_leave_a_column_numeric() {
-    let table = read(format!("x,y\n{}1.5,2\n,3\nNA,4\n?,5\n7,\n", "1,1\n".repeat(300))).unwrap().with_target(1).unwrap();
+    let table = read(format!("x,y\n{}1.5,2\n,3\nNA,4\n?,5\n7,\n", "1,1\n".repeat(300)))
+        .unwrap()
+        .with_target(1)
+        .unwrap();
     let Column::Numbers { values, .. } = &table.columns()[0] else { panic!("it is not numeric") };
-    assert!(values.len() == 304 && values[300] == 1.5 && values[301..].iter().all(|value| value.is_nan()));
+    assert!(
+        values.len() == 304
+            && values[300] == 1.5
+            && values[301..].iter().all(|value| value.is_nan())
+    );
     assert_eq!(table.notes(), ["1 row has no target and is left out"]);
 }
 
@@ -77,11 +90,26 @@ fn friedmans_first_function_has_its_known_mean() {
 fn the_real_sets_have_the_papers_rows_and_ucis_values() {
     let Some(root) = real_data() else { return };
     let load = |text| {
-        let table = TableSource::parse(text, &root).load(&offline(&root), &Typing::default()).unwrap();
+        let table =
+            TableSource::parse(text, &root).load(&offline(&root), &Typing::default()).unwrap();
         table.to_numeric(table.columns().len() - 1).unwrap()
     };
-    let names = ["abalone", "ailerons", "airplane", "bank", "boston", "california", "computer", "delta-ailerons", "delta-elevators", "kinematics"];
-    assert_eq!(names.map(|name| load(name).targets.len()), [4177, 13_750, 950, 8192, 506, 20_640, 8192, 7129, 9517, 8192]);
+    let names = [
+        "abalone",
+        "ailerons",
+        "airplane",
+        "bank",
+        "boston",
+        "california",
+        "computer",
+        "delta-ailerons",
+        "delta-elevators",
+        "kinematics",
+    ];
+    assert_eq!(
+        names.map(|name| load(name).targets.len()),
+        [4177, 13_750, 950, 8192, 506, 20_640, 8192, 7129, 9517, 8192]
+    );
     for (name, file) in [("abalone", "uci/abalone.data"), ("boston", "uci/housing.data")] {
         assert!(!root.join(file).exists() || load(name) == load(file), "{name}");
     }

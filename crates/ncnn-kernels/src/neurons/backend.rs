@@ -41,12 +41,24 @@ pub trait NeuronKernels: Backend {
     ///
     /// It gives `keep * fitted + weight * g`, and `[neurons, 3]` means: of `residual²`,
     /// `residual * fitted` and `fitted²`, and then the others' [moments](Self::neuron_moments) with those two.
-    fn neuron_advance(unit: Unit, weights: Tensor<Self, 2>, features: Tensor<Self, 2>, [targets, fitted]: [Tensor<Self, 2>; 2], [keep, weight]: [f32; 2]) -> (Tensor<Self, 2>, Tensor<Self, 2>) {
+    fn neuron_advance(
+        unit: Unit,
+        weights: Tensor<Self, 2>,
+        features: Tensor<Self, 2>,
+        [targets, fitted]: [Tensor<Self, 2>; 2],
+        [keep, weight]: [f32; 2],
+    ) -> (Tensor<Self, 2>, Tensor<Self, 2>) {
         let (others, joining) = (weights.dims()[0] - 1, weights.clone().narrow(0, 0, 1));
         let fitted = fitted * keep + apply(unit, joining.matmul(features.clone())).0 * weight;
         let residual = targets - fitted.clone();
-        let own = [(&residual, &residual), (&residual, &fitted), (&fitted, &fitted)].map(|(left, right)| (left.clone() * right.clone()).mean_dim(1));
-        let moments = Self::neuron_moments(unit, weights.narrow(0, 1, others), features, [residual, fitted.clone()]);
+        let own = [(&residual, &residual), (&residual, &fitted), (&fitted, &fitted)]
+            .map(|(left, right)| (left.clone() * right.clone()).mean_dim(1));
+        let moments = Self::neuron_moments(
+            unit,
+            weights.narrow(0, 1, others),
+            features,
+            [residual, fitted.clone()],
+        );
         (fitted, Tensor::cat(vec![Tensor::cat(own.into(), 1), moments], 0))
     }
 

@@ -45,9 +45,17 @@ impl<B: Host> NeuronKernels for B {
         })
     }
 
-    fn neuron_advance(unit: Unit, weights: Tensor<B, 2>, features: Tensor<B, 2>, [targets, fitted]: [Tensor<B, 2>; 2], step: [f32; 2]) -> (Tensor<B, 2>, Tensor<B, 2>) {
+    fn neuron_advance(
+        unit: Unit,
+        weights: Tensor<B, 2>,
+        features: Tensor<B, 2>,
+        [targets, fitted]: [Tensor<B, 2>; 2],
+        step: [f32; 2],
+    ) -> (Tensor<B, 2>, Tensor<B, 2>) {
         let (shape, mut fitted) = (fitted.dims(), to_vec(fitted));
-        let moments = with_layer(unit, &weights, &features, [weights.dims()[0], 3], |layer| layer.advance(&Lent::new(&targets), &mut fitted, step));
+        let moments = with_layer(unit, &weights, &features, [weights.dims()[0], 3], |layer| {
+            layer.advance(&Lent::new(&targets), &mut fitted, step)
+        });
         (to_tensor(fitted, shape, &features.device()), moments)
     }
 

@@ -90,7 +90,14 @@ impl<'a> Layer<'a> {
                     tile.fill(self.features, count, &rows);
                     let first = load(simd, &first[rows.clone()]);
                     let second = load(simd, &second[rows.clone()]);
-                    add_moments(&tile, self.unit, self.weights, [&first, &second], &mask(simd, rows.len()), &mut sums);
+                    add_moments(
+                        &tile,
+                        self.unit,
+                        self.weights,
+                        [&first, &second],
+                        &mask(simd, rows.len()),
+                        &mut sums,
+                    );
                 }
                 lane_sums(sums.as_flattened())
             })
@@ -100,7 +107,12 @@ impl<'a> Layer<'a> {
     /// Lets the first neuron `g` join a network, `fitted = keep * fitted + weight * g`, and in the same
     /// pass takes the others' [`moments`](Self::moments) with the new residual and the new `fitted`.
     /// In the first neuron's place come the means of `residual²`, `residual * fitted` and `fitted²`.
-    pub fn advance(&self, targets: &[f32], fitted: &mut [f32], [keep, weight]: [f32; 2]) -> Vec<f32> {
+    pub fn advance(
+        &self,
+        targets: &[f32],
+        fitted: &mut [f32],
+        [keep, weight]: [f32; 2],
+    ) -> Vec<f32> {
         let (count, (joining, candidates)) = (self.rows(), self.weights.split_at(self.width));
         assert_eq!((targets.len(), fitted.len()), (count, count));
         let pieces = fitted.par_chunks_mut(PIECE).enumerate().map(|(piece, fitted)| {
@@ -110,7 +122,8 @@ impl<'a> Layer<'a> {
                 for rows in tile.cover(start..start + fitted.len()) {
                     tile.fill(self.features, count, &rows);
                     let fitted = &mut fitted[rows.start - start..rows.end - start];
-                    let (mut new, mut residual) = (load(simd, fitted), load(simd, &targets[rows.clone()]));
+                    let (mut new, mut residual) =
+                        (load(simd, fitted), load(simd, &targets[rows.clone()]));
                     let present = mask(simd, rows.len());
                     tile.for_each_neuron(
                         self.unit,
@@ -118,7 +131,8 @@ impl<'a> Layer<'a> {
                         #[inline(always)]
                         |_, value, _| {
                             for depth in 0..DEPTH {
-                                new[depth] = (new[depth] * keep + value[depth] * weight).and(present[depth]);
+                                new[depth] =
+                                    (new[depth] * keep + value[depth] * weight).and(present[depth]);
                                 residual[depth] = residual[depth] - new[depth];
                             }
                         },
@@ -127,7 +141,14 @@ impl<'a> Layer<'a> {
                     accumulate(&mut sums[0][0], &residual, &residual);
                     accumulate(&mut sums[0][1], &residual, &new);
                     accumulate(&mut sums[0][2], &new, &new);
-                    add_moments(&tile, self.unit, candidates, [&residual, &new], &present, &mut sums[1..]);
+                    add_moments(
+                        &tile,
+                        self.unit,
+                        candidates,
+                        [&residual, &new],
+                        &present,
+                        &mut sums[1..],
+                    );
                 }
                 lane_sums(sums.as_flattened())
             })
@@ -194,7 +215,14 @@ fn lane_sums<S: Simd>(vectors: &[Vector<S>]) -> Vec<f32> {
 }
 
 #[inline(always)]
-fn add_moments<S: Simd>(tile: &Tile<S>, unit: Unit, weights: &[f32], with: [&Strip<S>; 2], present: &Strip<S>, sums: &mut [[Vector<S>; 3]]) {
+fn add_moments<S: Simd>(
+    tile: &Tile<S>,
+    unit: Unit,
+    weights: &[f32],
+    with: [&Strip<S>; 2],
+    present: &Strip<S>,
+    sums: &mut [[Vector<S>; 3]],
+) {
     tile.for_each_neuron(
         unit,
         weights,

@@ -5,9 +5,9 @@
 
 #[cfg(feature = "burn")]
 mod backend;
+mod batch;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 mod host;
-mod batch;
 mod layer;
 mod tile;
 
@@ -34,7 +34,11 @@ pub enum Unit {
 impl Unit {
     /// The values and the derivatives. The compiler drops the derivatives where they are not used.
     #[inline(always)]
-    fn at<S: Simd, const N: usize>(self, simd: S, sums: [Vector<S>; N]) -> ([Vector<S>; N], [Vector<S>; N]) {
+    fn at<S: Simd, const N: usize>(
+        self,
+        simd: S,
+        sums: [Vector<S>; N],
+    ) -> ([Vector<S>; N], [Vector<S>; N]) {
         let one = Vector::splat(simd, 1.0);
         let (mut values, mut slopes) = (sums, [one; N]);
         if self == Self::Identity {

@@ -90,7 +90,9 @@ impl<S: Simd> Tile<S> {
             let values = &features[index * count..][rows.clone()];
             if values.len() == DEPTH * Vector::<S>::LANES {
                 // A whole strip at once would go by way of the stack.
-                for (vector, values) in strip.iter_mut().zip(values.chunks_exact(Vector::<S>::LANES)) {
+                for (vector, values) in
+                    strip.iter_mut().zip(values.chunks_exact(Vector::<S>::LANES))
+                {
                     *vector = Vector::load(self.simd, values);
                 }
             } else {

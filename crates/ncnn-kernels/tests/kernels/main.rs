@@ -28,12 +28,19 @@ fn uniform<B: Backend, const D: usize>(shape: [usize; D], bound: f32, seed: u64)
 
 /// The largest difference must be within `tolerance` of the largest expected value.
 #[track_caller]
-fn assert_close<A: Backend, B: Backend, const D: usize>(found: Tensor<A, D>, expected: Tensor<B, D>, tolerance: f32) {
+fn assert_close<A: Backend, B: Backend, const D: usize>(
+    found: Tensor<A, D>,
+    expected: Tensor<B, D>,
+    tolerance: f32,
+) {
     let shape = expected.dims();
     assert_eq!(found.dims(), shape);
     let (found, expected) = (to_vec(found), to_vec(expected));
     let allowed = tolerance * expected.iter().fold(0.0, |most, value| value.abs().max(most));
     for (at, (found, expected)) in found.iter().zip(expected).enumerate() {
-        assert!((found - expected).abs() <= allowed, "{found} is not {expected} within {allowed}, at {at} of {shape:?}");
+        assert!(
+            (found - expected).abs() <= allowed,
+            "{found} is not {expected} within {allowed}, at {at} of {shape:?}"
+        );
     }
 }

@@ -70,9 +70,18 @@ fn gradients_match_the_defaults_and_automatic_differentiation() {
 
 #[test]
 fn advancing_matches_the_default() {
-    fn advance<B: NeuronKernels>(unit: Unit, [neurons, width, rows]: [usize; 3]) -> (Tensor<B, 2>, Tensor<B, 2>) {
+    fn advance<B: NeuronKernels>(
+        unit: Unit,
+        [neurons, width, rows]: [usize; 3],
+    ) -> (Tensor<B, 2>, Tensor<B, 2>) {
         let (weights, features) = layer([neurons + 1, width, rows]);
-        B::neuron_advance(unit, weights, features, [3, 4].map(|seed| uniform([1, rows], 1.0, seed)), [0.8, -0.3])
+        B::neuron_advance(
+            unit,
+            weights,
+            features,
+            [3, 4].map(|seed| uniform([1, rows], 1.0, seed)),
+            [0.8, -0.3],
+        )
     }
     for (unit, shape) in UNITS.into_iter().flat_map(|unit| SHAPES.map(|shape| (unit, shape))) {
         let (tuned, plain) = (advance::<Tuned>(unit, shape), advance::<Plain>(unit, shape));
@@ -83,14 +92,20 @@ fn advancing_matches_the_default() {
 
 #[test]
 fn a_batch_matches_automatic_differentiation() {
-    let [weights, mix] = [([6, 5], 1), ([1, 6], 2)].map(|(shape, seed)| uniform::<Plain, 2>(shape, 1.0, seed).require_grad());
-    let (rows, errors) = (uniform::<Plain, 2>([37, 5], 1.0, 3), uniform::<Plain, 2>([1, 37], 1.0, 4));
+    let [weights, mix] = [([6, 5], 1), ([1, 6], 2)]
+        .map(|(shape, seed)| uniform::<Plain, 2>(shape, 1.0, seed).require_grad());
+    let (rows, errors) =
+        (uniform::<Plain, 2>([37, 5], 1.0, 3), uniform::<Plain, 2>([1, 37], 1.0, 4));
     let sums = weights.clone().matmul(rows.clone().transpose());
-    let expected = mix.clone().matmul(Tensor::cat(vec![sums.clone().narrow(0, 0, 1), silu(sums.narrow(0, 1, 5))], 0));
+    let expected = mix
+        .clone()
+        .matmul(Tensor::cat(vec![sums.clone().narrow(0, 0, 1), silu(sums.narrow(0, 1, 5))], 0));
     let derived = (expected.clone() * errors.clone()).sum().backward();
 
-    let (mut batch, [mut outputs, mut of_weights, mut of_mix]) = (Batch::default(), [37, 30, 6].map(|count| vec![0.0; count]));
-    let [own_weights, own_mix, rows, errors] = [weights.clone(), mix.clone(), rows, errors].map(to_vec);
+    let (mut batch, [mut outputs, mut of_weights, mut of_mix]) =
+        (Batch::default(), [37, 30, 6].map(|count| vec![0.0; count]));
+    let [own_weights, own_mix, rows, errors] =
+        [weights.clone(), mix.clone(), rows, errors].map(to_vec);
     batch.forward(Unit::Silu, &own_weights, &own_mix, &rows, &mut outputs);
     batch.backward(&own_mix, &rows, &errors, &mut of_weights, &mut of_mix);
     let tensor = |values, shape| to_tensor::<Tuned, 2>(values, shape, &Default::default());

@@ -67,7 +67,9 @@ impl Session {
     }
 
     fn print(&self) {
-        let rows = self.figures.iter().map(|Figure { work, value, unit }| vec![work.clone(), format!("{}", *value as f32), (*unit).to_owned()]);
+        let rows = self.figures.iter().map(|Figure { work, value, unit }| {
+            vec![work.clone(), format!("{}", *value as f32), (*unit).to_owned()]
+        });
         print(table(&["work", "ncnn", "unit"], rows.collect()));
     }
 }
@@ -88,22 +90,36 @@ fn seconds<T, E>(runs: usize, mut work: impl FnMut() -> Result<T, E>) -> Result<
 impl Bench {
     pub(crate) fn run(&self) -> anyhow::Result<()> {
         self.backend.probe()?;
-        let session = &mut Session { data: self.data.folder(), export: self.export.clone(), figures: Vec::new() };
+        let session = &mut Session {
+            data: self.data.folder(),
+            export: self.export.clone(),
+            figures: Vec::new(),
+        };
         let all = <Work as clap::ValueEnum>::value_variants();
         for work in all.iter().filter(|work| self.works.is_empty() || self.works.contains(work)) {
             let timed = with_backend!(self.backend, |B, device| match work {
                 Work::Training => sensing::training::<B>(session, &device),
-                Work::Solvers => sensing::mnist(session).and_then(|images| sensing::solvers::<B>(session, &images, &device)),
-                Work::Unrolled => sensing::mnist(session).and_then(|images| sensing::unrolled::<B>(session, &images, &device)),
+                Work::Solvers => sensing::mnist(session)
+                    .and_then(|images| sensing::solvers::<B>(session, &images, &device)),
+                Work::Unrolled => sensing::mnist(session)
+                    .and_then(|images| sensing::unrolled::<B>(session, &images, &device)),
                 Work::Incremental => regression::incremental::<B>(session, &device),
                 Work::Tabular => regression::tabular(session),
             });
             match timed {
-                Err(error) if error.downcast_ref().is_some_and(ncnn_datasets::Error::is_unavailable) => tracing::warn!("skipped: {error}"),
+                Err(error)
+                    if error.downcast_ref().is_some_and(ncnn_datasets::Error::is_unavailable) =>
+                {
+                    tracing::warn!("skipped: {error}")
+                }
                 other => other?,
             }
         }
         session.print();
-        self.export.iter().try_for_each(|folder| write_file(&folder.join("ncnn.json"), |file| Ok(serde_json::to_writer(file, &session.figures)?)))
+        self.export.iter().try_for_each(|folder| {
+            write_file(&folder.join("ncnn.json"), |file| {
+                Ok(serde_json::to_writer(file, &session.figures)?)
+            })
+        })
     }
 }

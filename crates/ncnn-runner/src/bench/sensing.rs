@@ -1,7 +1,9 @@
 //! The first paper's work.
 
 use ncnn_core::{NetworkConfig, Trainer, TrainingConfig};
-use ncnn_cs::{Art, Decoder, ImageSet, Lasso, Method, Quality, Sensing, Unrolled, Unsupervised, Window};
+use ncnn_cs::{
+    Art, Decoder, ImageSet, Lasso, Method, Quality, Sensing, Unrolled, Unsupervised, Window,
+};
 use ncnn_datasets::{ImageOptions, ImageSource};
 use ncnn_kernels::{Kernels, to_tensor};
 use rand::{RngExt, SeedableRng};
@@ -28,36 +30,63 @@ const SHAPES: [Shape; 6] = [
     ("tiny", [16, 24, 10], [&[3], &[3], &[1], &[8, 16]]),
 ];
 
-pub(super) fn training<B: Kernels>(session: &mut Session, device: &B::Device) -> anyhow::Result<()> {
+pub(super) fn training<B: Kernels>(
+    session: &mut Session,
+    device: &B::Device,
+) -> anyhow::Result<()> {
     let rng = &mut Pcg64::seed_from_u64(0);
     for (name, [batch, inputs, outputs], [kernels, strides, channels, widths]) in SHAPES {
-        let architecture = NetworkConfig::new(inputs, outputs, kernels, widths).with_strides(strides).with_channels(channels).check()?;
-        let x = to_tensor::<B, 2>(rng.sample_iter(StandardNormal).take(batch * inputs).collect(), [batch, inputs], device);
-        let y = to_tensor::<B, 2>(rng.random_iter().take(batch * outputs).collect(), [batch, outputs], device);
+        let architecture = NetworkConfig::new(inputs, outputs, kernels, widths)
+            .with_strides(strides)
+            .with_channels(channels)
+            .check()?;
+        let x = to_tensor::<B, 2>(
+            rng.sample_iter(StandardNormal).take(batch * inputs).collect(),
+            [batch, inputs],
+            device,
+        );
+        let y = to_tensor::<B, 2>(
+            rng.random_iter().take(batch * outputs).collect(),
+            [batch, outputs],
+            device,
+        );
         let config = TrainingConfig { batch_size: batch, ..TrainingConfig::default() };
-        let (mut trainer, examples) = (Trainer::new(architecture.init::<B>(rng, device), config, rng)?, (x, y));
+        let (mut trainer, examples) =
+            (Trainer::new(architecture.init::<B>(rng, device), config, rng)?, (x, y));
         // Each step is an epoch, which ends by reading the loss, and so waits for a GPU.
         (0..3).try_for_each(|_| trainer.step(&examples))?;
-        session.report(format!("training step, {name}"), 1e3 * seconds(11, || trainer.step(&examples))?, "ms");
+        session.report(
+            format!("training step, {name}"),
+            1e3 * seconds(11, || trainer.step(&examples))?,
+            "ms",
+        );
     }
     Ok(())
 }
 
 pub(super) fn mnist(session: &Session) -> anyhow::Result<Loaded> {
-    Ok(Loaded(ImageSource::Mnist.load(&session.data, &ImageOptions { limit: Some(5000), ..ImageOptions::default() })?))
+    Ok(Loaded(
+        ImageSource::Mnist
+            .load(&session.data, &ImageOptions { limit: Some(5000), ..ImageOptions::default() })?,
+    ))
 }
 
 /// The matrix, the first images, and their readings.
 fn problem(images: &Loaded) -> anyhow::Result<(Sensing, Vec<f32>, Vec<f32>)> {
     let rng = &mut Pcg64::seed_from_u64(0);
-    let sensing = Sensing::gaussian(MEASUREMENTS, shape_of(images.0.size()), rng)?.with_noise_std(NOISE_STD)?;
+    let sensing = Sensing::gaussian(MEASUREMENTS, shape_of(images.0.size()), rng)?
+        .with_noise_std(NOISE_STD)?;
     let truth = images.gather(&Vec::from_iter(0..IMAGES));
     let measured = sensing.measure(&truth, rng)?;
     Ok((sensing, truth, measured))
 }
 
 /// The solvers' times include their factorisations.
-pub(super) fn solvers<B: Kernels>(session: &mut Session, images: &Loaded, device: &B::Device) -> anyhow::Result<()> {
+pub(super) fn solvers<B: Kernels>(
+    session: &mut Session,
+    images: &Loaded,
+    device: &B::Device,
+) -> anyhow::Result<()> {
     let ((sensing, truth, measured), per_image) = (problem(images)?, 1e3 / IMAGES as f64);
     session.export("matrix", sensing.matrix(), images.pixels())?;
     session.export("images", &truth, images.pixels())?;
@@ -66,21 +95,50 @@ pub(super) fn solvers<B: Kernels>(session: &mut Session, images: &Loaded, device
     let lasso = || Lasso::new(LAMBDA).decoder::<B>(&sensing, device)?.recover(&measured);
     session.report("lasso", per_image * seconds(7, lasso)?, "ms/image");
     let found = lasso()?.images;
-    let fitted = sensing.clone().with_noise_std(0.0)?.measure(&found, &mut Pcg64::seed_from_u64(0))?;
-    let misfit: f64 = fitted.iter().zip(&measured).map(|(fitted, measured)| f64::from(fitted - measured).powi(2)).sum();
+    let fitted =
+        sensing.clone().with_noise_std(0.0)?.measure(&found, &mut Pcg64::seed_from_u64(0))?;
+    let misfit: f64 = fitted
+        .iter()
+        .zip(&measured)
+        .map(|(fitted, measured)| f64::from(fitted - measured).powi(2))
+        .sum();
     let penalty: f64 = found.iter().map(|pixel| f64::from(LAMBDA * pixel.abs())).sum();
     session.report("lasso objective", (0.5 * misfit + penalty) / IMAGES as f64, "mean");
 
-    session.report("art", per_image * seconds(15, || Art::default().decoder::<B>(&sensing, device)?.recover(&measured))?, "ms/image");
-    session.report("ssim", per_image * seconds(15, || Quality::of_each(&truth, &found, sensing.shape(), Window::Uniform))?, "ms/image");
+    session.report(
+        "art",
+        per_image
+            * seconds(15, || Art::default().decoder::<B>(&sensing, device)?.recover(&measured))?,
+        "ms/image",
+    );
+    session.report(
+        "ssim",
+        per_image
+            * seconds(15, || Quality::of_each(&truth, &found, sensing.shape(), Window::Uniform))?,
+        "ms/image",
+    );
     Ok(())
 }
 
 /// The default decoder's speed, which a few steps of training give it.
-pub(super) fn unrolled<B: Kernels>(session: &mut Session, images: &Loaded, device: &B::Device) -> anyhow::Result<()> {
+pub(super) fn unrolled<B: Kernels>(
+    session: &mut Session,
+    images: &Loaded,
+    device: &B::Device,
+) -> anyhow::Result<()> {
     let (sensing, _, measured) = problem(images)?;
     let method = Method::Unrolled(Unrolled { steps: Some(50), ..Unrolled::default() });
-    let fitted = method.fit::<B>(&sensing, images, &mut Pcg64::seed_from_u64(0), &mut Unsupervised, device)?;
-    session.report("unrolled recovery", 1e3 / IMAGES as f64 * seconds(7, || fitted.decoder().recover(&measured))?, "ms/image");
+    let fitted = method.fit::<B>(
+        &sensing,
+        images,
+        &mut Pcg64::seed_from_u64(0),
+        &mut Unsupervised,
+        device,
+    )?;
+    session.report(
+        "unrolled recovery",
+        1e3 / IMAGES as f64 * seconds(7, || fitted.decoder().recover(&measured))?,
+        "ms/image",
+    );
     Ok(())
 }

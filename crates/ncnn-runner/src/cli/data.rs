@@ -27,8 +27,15 @@ pub(super) struct DataCommand {
 
 impl DataCommand {
     pub(super) fn run(&self) -> anyhow::Result<()> {
-        let named = |name: &String| KnownSet::named(name).with_context(|| format!("no set is called `{name}`; `ncnn data list` shows them"));
-        let sets: Vec<_> = if self.names.is_empty() { catalogue().collect() } else { self.names.iter().map(named).collect::<Result<_, _>>()? };
+        let named = |name: &String| {
+            KnownSet::named(name)
+                .with_context(|| format!("no set is called `{name}`; `ncnn data list` shows them"))
+        };
+        let sets: Vec<_> = if self.names.is_empty() {
+            catalogue().collect()
+        } else {
+            self.names.iter().map(named).collect::<Result<_, _>>()?
+        };
         let (folder, mut faults, mut rows) = (self.data.folder(), 0, Vec::new());
         for set in sets {
             let found = folder.find(set);
@@ -43,7 +50,10 @@ impl DataCommand {
                     }
                 },
                 (_, None) => "absent".to_owned(),
-                (Action::Verify, Some(path)) => match set.sha256.filter(|_| path.ends_with(set.path)) {
+                (Action::Verify, Some(path)) => match set
+                    .sha256
+                    .filter(|_| path.ends_with(set.path))
+                {
                     Some(published) if file_checksum(path)? == published => "verified".to_owned(),
                     Some(_) => {
                         faults += 1;
@@ -53,7 +63,12 @@ impl DataCommand {
                 },
                 (_, Some(path)) => path.display().to_string(),
             };
-            rows.push(vec![set.name.to_owned(), set.content.to_owned(), set.credit.to_owned(), state]);
+            rows.push(vec![
+                set.name.to_owned(),
+                set.content.to_owned(),
+                set.credit.to_owned(),
+                state,
+            ]);
         }
         print(table(&["name", "content", "made by", "state"], rows));
         ensure!(faults == 0, "{faults} sets are not in order");

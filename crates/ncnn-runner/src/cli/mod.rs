@@ -13,8 +13,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
-pub(crate) use shared::{DataArgs, table, write_file};
 use shared::check_output;
+pub(crate) use shared::{DataArgs, table, write_file};
 
 use crate::plan::Source;
 use crate::{Runner, interrupt, progress};
@@ -77,9 +77,11 @@ enum Command {
 impl Command {
     fn run(self, runner: &Runner) -> anyhow::Result<()> {
         match self {
-            Self::Run { files, args } => {
-                args.run(files.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?, false, runner)
-            }
+            Self::Run { files, args } => args.run(
+                files.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?,
+                false,
+                runner,
+            ),
             Self::Reproduce { names, from, args } => {
                 args.run(standard::sources(&names, from.as_deref(), runner)?, true, runner)
             }
@@ -114,7 +116,10 @@ fn explain_backend(mut error: clap::Error) -> clap::Error {
     let option = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
     if error.kind() == ErrorKind::InvalidValue && option.starts_with("--backend") {
         let tip = "flex, ndarray, cuda and wgpu are cargo features: build with `--features NAME`";
-        error.insert(ContextKind::Suggested, clap::error::ContextValue::StyledStrs(vec![tip.into()]));
+        error.insert(
+            ContextKind::Suggested,
+            clap::error::ContextValue::StyledStrs(vec![tip.into()]),
+        );
     }
     error
 }

@@ -18,15 +18,23 @@ pub(super) fn status(root: PathBuf) -> anyhow::Result<()> {
             counts[match job.status {
                 Status::Done => 0,
                 Status::Failed(cause) => {
-                    let values: Vec<_> = job.columns.iter().map(|(key, value)| format!("{key}={value}")).collect();
-                    failures.push(format!("Failed: {} {} repeat={}: {cause}", view.folder, values.join(" "), job.repeat));
+                    let values: Vec<_> =
+                        job.columns.iter().map(|(key, value)| format!("{key}={value}")).collect();
+                    failures.push(format!(
+                        "Failed: {} {} repeat={}: {cause}",
+                        view.folder,
+                        values.join(" "),
+                        job.repeat
+                    ));
                     1
                 }
                 Status::Pending => 2,
                 Status::Skipped(_) => 3,
             }] += 1;
         }
-        rows.push([view.folder].into_iter().chain(counts.map(|count: usize| count.to_string())).collect());
+        rows.push(
+            [view.folder].into_iter().chain(counts.map(|count: usize| count.to_string())).collect(),
+        );
     }
     print(table(&["experiment", "done", "failed", "pending", "skipped"], rows));
     failures.into_iter().for_each(print);

@@ -81,14 +81,29 @@ struct Selected {
 
 impl RunArgs {
     /// With `short_first`, the experiments are put in the order of their `minutes`.
-    pub(super) fn run(&self, sources: Vec<Source>, short_first: bool, runner: &Runner) -> anyhow::Result<()> {
-        ensure!(!self.detach || self.executor == Executor::Slurm, "`--detach` needs `--executor slurm`");
+    pub(super) fn run(
+        &self,
+        sources: Vec<Source>,
+        short_first: bool,
+        runner: &Runner,
+    ) -> anyhow::Result<()> {
+        ensure!(
+            !self.detach || self.executor == Executor::Slurm,
+            "`--detach` needs `--executor slurm`"
+        );
         let mut stems = HashSet::new();
-        if let Some(twin) = sources.iter().find(|source| !stems.insert(source.name.to_lowercase())) {
-            bail!("two files have the stem `{}`, and so would share a folder of results; rename one", twin.name);
+        if let Some(twin) = sources.iter().find(|source| !stems.insert(source.name.to_lowercase()))
+        {
+            bail!(
+                "two files have the stem `{}`, and so would share a folder of results; rename one",
+                twin.name
+            );
         }
         let overrides = Overrides::new(self.quick, &self.set)?;
-        let mut plans = sources.into_iter().map(|source| Plan::new(source, &overrides, runner)).collect::<anyhow::Result<Vec<_>>>()?;
+        let mut plans = sources
+            .into_iter()
+            .map(|source| Plan::new(source, &overrides, runner))
+            .collect::<anyhow::Result<Vec<_>>>()?;
         if short_first {
             plans.sort_by_key(|plan| plan.file.settings.minutes.map(f64::to_bits));
         }
@@ -96,10 +111,21 @@ impl RunArgs {
         let gpu = if here { self.backend.probe()? } else { None };
         let store = Store { root: self.out.clone() };
         let _lock = if self.dry_run { None } else { Some(store.lock()?) };
-        let shared = Shared::new(DataArgs { offline: self.data.offline || self.dry_run, ..self.data.clone() }.folder());
-        let mut all = plans.iter().map(|plan| self.select(plan, &shared)).collect::<anyhow::Result<Vec<_>>>()?;
-        ensure!(all.iter().any(|it| !it.experiment.jobs.is_empty() || !it.skipped.is_empty()), "no job has the values of `--only`; `--dry-run` lists the jobs");
-        ensure!(self.rerun.is_empty() || all.iter().any(|it| !it.again.is_empty()), "no job has the values of `--rerun`; `--dry-run` lists the jobs");
+        let shared = Shared::new(
+            DataArgs { offline: self.data.offline || self.dry_run, ..self.data.clone() }.folder(),
+        );
+        let mut all = plans
+            .iter()
+            .map(|plan| self.select(plan, &shared))
+            .collect::<anyhow::Result<Vec<_>>>()?;
+        ensure!(
+            all.iter().any(|it| !it.experiment.jobs.is_empty() || !it.skipped.is_empty()),
+            "no job has the values of `--only`; `--dry-run` lists the jobs"
+        );
+        ensure!(
+            self.rerun.is_empty() || all.iter().any(|it| !it.again.is_empty()),
+            "no job has the values of `--rerun`; `--dry-run` lists the jobs"
+        );
         if self.dry_run {
             return list(&all, &store);
         }
@@ -107,8 +133,13 @@ impl RunArgs {
         all.iter_mut().try_for_each(|selected| selected.view.save(&store))?;
         interrupt::install();
         let ran = match self.executor {
-            Executor::Local => self.run_here(&all, Local { runner, store: &store, shared: &shared, side_by_side: self.jobs, gpu }),
-            Executor::Slurm => self.run_on_cluster(&all, Slurm { runner, store: &store, data: &self.data }),
+            Executor::Local => self.run_here(
+                &all,
+                Local { runner, store: &store, shared: &shared, side_by_side: self.jobs, gpu },
+            ),
+            Executor::Slurm => {
+                self.run_on_cluster(&all, Slurm { runner, store: &store, data: &self.data })
+            }
         };
         let indexed = view::write_index(&store, false);
         ran.and(indexed)?;
@@ -118,19 +149,26 @@ impl RunArgs {
 
     fn select(&self, plan: &Plan, shared: &std::sync::Arc<Shared>) -> anyhow::Result<Selected> {
         let (mut experiment, view) = plan.resolve(shared, self.backend)?;
-        let (mut chosen, mut again, mut skipped) = (HashSet::new(), HashSet::new(), BTreeMap::new());
+        let (mut chosen, mut again, mut skipped) =
+            (HashSet::new(), HashSet::new(), BTreeMap::new());
         for setup in &view.setups {
-            for repeat in (0..view.repeats as usize).filter(|&repeat| Filter(&self.only).passes(setup, repeat)) {
+            for repeat in (0..view.repeats as usize)
+                .filter(|&repeat| Filter(&self.only).passes(setup, repeat))
+            {
                 if let Some(reason) = &setup.skipped {
                     *skipped.entry(reason.clone()).or_default() += 1;
                 } else {
                     chosen.insert(&setup.ids[repeat]);
-                    again.extend((!self.rerun.is_empty() && Filter(&self.rerun).passes(setup, repeat)).then(|| setup.ids[repeat].clone()));
+                    again.extend(
+                        (!self.rerun.is_empty() && Filter(&self.rerun).passes(setup, repeat))
+                            .then(|| setup.ids[repeat].clone()),
+                    );
                 }
             }
         }
         experiment.jobs.retain(|job| chosen.remove(&job.id));
-        let (SlurmSettings { partition, time, cpus, gpus, memory }, file) = (self.slurm.clone(), plan.file.settings.slurm.clone());
+        let (SlurmSettings { partition, time, cpus, gpus, memory }, file) =
+            (self.slurm.clone(), plan.file.settings.slurm.clone());
         let slurm = SlurmSettings {
             partition: partition.or(file.partition),
             time: time.or(file.time),
@@ -144,14 +182,25 @@ impl RunArgs {
 
     fn run_here(&self, all: &[Selected], local: Local) -> anyhow::Result<()> {
         let queued = slurm::queued(local.store).unwrap_or_default();
-        let on_cluster = all.iter().flat_map(|it| &it.experiment.jobs).any(|job| queued.contains(&job.id));
-        ensure!(!on_cluster, "some of these jobs are queued on Slurm\n  help: add `--executor slurm` to wait for them");
+        let on_cluster =
+            all.iter().flat_map(|it| &it.experiment.jobs).any(|job| queued.contains(&job.id));
+        ensure!(
+            !on_cluster,
+            "some of these jobs are queued on Slurm\n  help: add `--executor slurm` to wait for them"
+        );
         let mut taken = HashSet::new();
         for selected in all {
             let pending = selected.pending(local.store, &mut taken)?;
             if !pending.jobs.is_empty() {
-                let time = selected.minutes.map_or_else(String::new, |minutes| format!("; all of it takes about {minutes} minutes on 2 cores"));
-                tracing::info!("{}: {} of {} jobs to run{time}", pending.name, pending.jobs.len(), selected.experiment.jobs.len());
+                let time = selected.minutes.map_or_else(String::new, |minutes| {
+                    format!("; all of it takes about {minutes} minutes on 2 cores")
+                });
+                tracing::info!(
+                    "{}: {} of {} jobs to run{time}",
+                    pending.name,
+                    pending.jobs.len(),
+                    selected.experiment.jobs.len()
+                );
                 local.run(&pending)?;
                 local.shared.forget();
             }
@@ -171,8 +220,11 @@ impl RunArgs {
         }
         if !self.detach {
             let mut seen = HashSet::new();
-            let mut followed: Vec<_> = all.iter().map(|it| (it.experiment.clone(), it.slurm.clone())).collect();
-            followed.iter_mut().for_each(|(experiment, _)| experiment.jobs.retain(|job| seen.insert(job.id.clone())));
+            let mut followed: Vec<_> =
+                all.iter().map(|it| (it.experiment.clone(), it.slurm.clone())).collect();
+            followed.iter_mut().for_each(|(experiment, _)| {
+                experiment.jobs.retain(|job| seen.insert(job.id.clone()))
+            });
             slurm.follow(&followed, own)?;
         }
         all.iter().try_for_each(|selected| selected.show(slurm.store))
@@ -182,7 +234,9 @@ impl RunArgs {
     fn conclude(&self, all: &[Selected], store: &Store) -> anyhow::Result<()> {
         let (mut failed, mut pending, mut skipped) = (0, 0, BTreeMap::<_, Vec<_>>::new());
         for Selected { experiment, skipped: reasons, .. } in all {
-            reasons.iter().for_each(|(reason, count)| skipped.entry(reason).or_default().push(format!("{count} of {}", experiment.name)));
+            reasons.iter().for_each(|(reason, count)| {
+                skipped.entry(reason).or_default().push(format!("{count} of {}", experiment.name))
+            });
             for job in &experiment.jobs {
                 match store.state(&job.id)? {
                     State::Done(_) => {}
@@ -201,10 +255,15 @@ impl RunArgs {
         }
         if pending > 0 {
             ensure!(self.detach, "{pending} jobs have no result; the same command runs them");
-            print(format_args!("{pending} jobs are on the cluster; the same command collects them"));
+            print(format_args!(
+                "{pending} jobs are on the cluster; the same command collects them"
+            ));
         }
         ensure!(failed == 0, "{failed} jobs failed; the same command tries them again");
-        ensure!(!self.strict || skipped.is_empty(), "jobs were skipped, and `--strict` forbids that");
+        ensure!(
+            !self.strict || skipped.is_empty(),
+            "jobs were skipped, and `--strict` forbids that"
+        );
         Ok(())
     }
 }
@@ -216,7 +275,9 @@ impl Selected {
         for job in self.experiment.jobs.iter().filter(|job| taken.insert(job.id.clone())) {
             match store.state(&job.id)? {
                 State::Done(record) if !self.again.contains(&job.id) => {
-                    foreign += usize::from(!record.provenance.iter().any(|(_, value)| value == execute::build()));
+                    foreign += usize::from(
+                        !record.provenance.iter().any(|(_, value)| value == execute::build()),
+                    );
                 }
                 _ => {
                     store.reopen(&job.id)?;
@@ -225,7 +286,10 @@ impl Selected {
             }
         }
         if foreign > 0 {
-            tracing::info!("{}: reusing {foreign} results of another build; `--rerun KEY=VALUE` recomputes", self.experiment.name);
+            tracing::info!(
+                "{}: reusing {foreign} results of another build; `--rerun KEY=VALUE` recomputes",
+                self.experiment.name
+            );
         }
         Ok(Experiment { jobs, ..self.experiment.clone() })
     }
@@ -243,12 +307,21 @@ fn list(all: &[Selected], store: &Store) -> anyhow::Result<()> {
     for Selected { experiment, again, skipped, .. } in all {
         for job in &experiment.jobs {
             let done = matches!(store.state(&job.id)?, State::Done(_)) && !again.contains(&job.id);
-            print(format_args!("{} {} {}", job.id, if done { "done   " } else { "pending" }, job.title));
+            print(format_args!(
+                "{} {} {}",
+                job.id,
+                if done { "done   " } else { "pending" },
+                job.title
+            ));
         }
         for (reason, count) in skipped {
             print(format_args!("{}: {count} jobs wait for their data: {reason}", experiment.name));
         }
-        print(format_args!("{}: {} jobs", experiment.name, experiment.jobs.len() + skipped.values().sum::<usize>()));
+        print(format_args!(
+            "{}: {} jobs",
+            experiment.name,
+            experiment.jobs.len() + skipped.values().sum::<usize>()
+        ));
     }
     Ok(())
 }

@@ -59,26 +59,41 @@ pub(crate) fn check_output(path: &Path, inputs: &[&Path]) -> anyhow::Result<()> 
 pub(crate) fn table(header: &[&str], rows: Vec<Vec<String>>) -> comfy_table::Table {
     let mut table = comfy_table::Table::new();
     let plain = |row: Vec<String>| row.into_iter().map(|cell| cell.replace(char::is_control, " "));
-    table.load_style(comfy_table::presets::NOTHING).set_header(header).add_rows(rows.into_iter().map(plain));
+    table
+        .load_style(comfy_table::presets::NOTHING)
+        .set_header(header)
+        .add_rows(rows.into_iter().map(plain));
     table
 }
 
 /// The method that `--method` names, with the fields of `--set`.
-pub(crate) fn method<T: DeserializeOwned>(name: &str, set: &[(String, toml::Value)]) -> anyhow::Result<T> {
+pub(crate) fn method<T: DeserializeOwned>(
+    name: &str,
+    set: &[(String, toml::Value)],
+) -> anyhow::Result<T> {
     #[derive(Deserialize)]
     struct Chosen<T> {
         method: T,
     }
-    let fields = set.iter().map(|(key, value)| (key.strip_prefix("method.").unwrap_or(key).to_owned(), value.clone()));
-    let method: toml::Table = [("name".to_owned(), name.to_lowercase().into())].into_iter().chain(fields).collect();
-    let chosen: Chosen<T> = crate::misfit::read(&toml::Table::from_iter([("method".to_owned(), method.into())]))?;
+    let fields = set
+        .iter()
+        .map(|(key, value)| (key.strip_prefix("method.").unwrap_or(key).to_owned(), value.clone()));
+    let method: toml::Table =
+        [("name".to_owned(), name.to_lowercase().into())].into_iter().chain(fields).collect();
+    let chosen: Chosen<T> =
+        crate::misfit::read(&toml::Table::from_iter([("method".to_owned(), method.into())]))?;
     Ok(chosen.method)
 }
 
 /// Writes a whole file or none of it, with an error that names the file.
-pub(crate) fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    ncnn_report::write_atomic_with(path, write).map_err(|error| match error.is::<std::io::Error>() {
-        true => error.context(format!("cannot write {}", path.display())),
-        false => error,
+pub(crate) fn write_file(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    ncnn_report::write_atomic_with(path, write).map_err(|error| {
+        match error.is::<std::io::Error>() {
+            true => error.context(format!("cannot write {}", path.display())),
+            false => error,
+        }
     })
 }

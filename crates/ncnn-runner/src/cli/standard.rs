@@ -11,12 +11,22 @@ use crate::plan::Source;
 use crate::progress::print;
 
 /// The named experiments, or all of them, from `folder` or else from the binary.
-pub(super) fn sources(names: &[String], folder: Option<&Path>, runner: &Runner) -> anyhow::Result<Vec<Source>> {
-    let carried = |(name, text): (&String, &String)| Source { name: name.clone(), path: None, text: text.clone() };
+pub(super) fn sources(
+    names: &[String],
+    folder: Option<&Path>,
+    runner: &Runner,
+) -> anyhow::Result<Vec<Source>> {
+    let carried = |(name, text): (&String, &String)| Source {
+        name: name.clone(),
+        path: None,
+        text: text.clone(),
+    };
     let mut known: Vec<_> = runner.experiments.iter().map(carried).collect();
     if let Some(folder) = folder {
-        let entries = std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
-        let mut paths: Vec<PathBuf> = entries.map(|entry| entry.map(|entry| entry.path())).collect::<Result<_, _>>()?;
+        let entries = std::fs::read_dir(folder)
+            .with_context(|| format!("cannot read {}", folder.display()))?;
+        let mut paths: Vec<PathBuf> =
+            entries.map(|entry| entry.map(|entry| entry.path())).collect::<Result<_, _>>()?;
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
         paths.sort();
         known = paths.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?;
@@ -26,9 +36,19 @@ pub(super) fn sources(names: &[String], folder: Option<&Path>, runner: &Runner) 
     }
     let find = |name: &String| {
         let stem = Path::new(name).file_stem().unwrap_or_default();
-        known.iter().find(|source| source.name == *name || *source.name == *stem).cloned().ok_or_else(|| {
-            Misfit::not_among("", "experiment", name, &Vec::from_iter(known.iter().map(|source| source.name.as_str()))).into()
-        })
+        known
+            .iter()
+            .find(|source| source.name == *name || *source.name == *stem)
+            .cloned()
+            .ok_or_else(|| {
+                Misfit::not_among(
+                    "",
+                    "experiment",
+                    name,
+                    &Vec::from_iter(known.iter().map(|source| source.name.as_str())),
+                )
+                .into()
+            })
     };
     names.iter().map(find).collect()
 }

@@ -13,7 +13,10 @@ use crate::plan::{Experiment, Job};
 use crate::store::Store;
 use crate::task::erased::Work;
 use crate::task::{Kind, Shared};
-use crate::{Context, Cores, Description, Environment, Outcome, Progress, Runner, TaskError, interrupt, memory};
+use crate::{
+    Context, Cores, Description, Environment, Outcome, Progress, Runner, TaskError, interrupt,
+    memory,
+};
 
 /// Jobs that are quicker than this are not announced one by one.
 const WORTH_A_LINE: f64 = 1.0;
@@ -45,12 +48,19 @@ impl Local<'_> {
     /// cannot be stored is an error.
     pub(crate) fn run(&self, experiment: &Experiment) -> anyhow::Result<()> {
         let prepared = prepare(experiment, self.runner)?;
-        let env = Environment { shared: Arc::clone(self.shared), origin: experiment.origin.clone() };
-        let progress = Progress::standalone(format!("{}: jobs", experiment.name), experiment.jobs.len() as u64);
+        let env =
+            Environment { shared: Arc::clone(self.shared), origin: experiment.origin.clone() };
+        let progress = Progress::standalone(
+            format!("{}: jobs", experiment.name),
+            experiment.jobs.len() as u64,
+        );
         let cores = rayon::current_num_threads();
         for share in [Cores::One, Cores::OneAlone, Cores::All] {
-            let jobs: Vec<_> = experiment.jobs.iter().filter(|job| prepared[job.setup].1.cores == share).collect();
-            let Some(largest) = jobs.iter().map(|job| prepared[job.setup].1.memory).max() else { continue };
+            let jobs: Vec<_> =
+                experiment.jobs.iter().filter(|job| prepared[job.setup].1.cores == share).collect();
+            let Some(largest) = jobs.iter().map(|job| prepared[job.setup].1.memory).max() else {
+                continue;
+            };
             let wanted = match (share, self.side_by_side) {
                 (Cores::OneAlone, _) | (Cores::All, None) => 1,
                 (_, Some(wanted)) => wanted.get(),
@@ -63,8 +73,12 @@ impl Local<'_> {
             let work = || {
                 // A pool for each worker: training jobs that share one can deadlock.
                 rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| {
-                    while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !interrupt::requested()) {
-                        self.run_one(experiment, job, &prepared[job.setup], &env).inspect_err(|_| next.store(jobs.len(), Ordering::Relaxed))?;
+                    while let Some(job) = jobs
+                        .get(next.fetch_add(1, Ordering::Relaxed))
+                        .filter(|_| !interrupt::requested())
+                    {
+                        self.run_one(experiment, job, &prepared[job.setup], &env)
+                            .inspect_err(|_| next.store(jobs.len(), Ordering::Relaxed))?;
                         progress.inc(1);
                     }
                     anyhow::Ok(())
@@ -72,16 +86,32 @@ impl Local<'_> {
             };
             std::thread::scope(|scope| {
                 let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
-                workers.into_iter().try_for_each(|worker| worker.join().expect("a job's panic is caught"))
+                workers
+                    .into_iter()
+                    .try_for_each(|worker| worker.join().expect("a job's panic is caught"))
             })?;
         }
         Ok(())
     }
 
-    fn run_one(&self, experiment: &Experiment, job: &Job, (work, description): &Prepared, env: &Environment) -> anyhow::Result<()> {
-        let (dir, start, inputs) = (self.store.dir(&job.id), Instant::now(), &experiment.setups[job.setup].inputs);
-        std::fs::create_dir_all(&dir).with_context(|| format!("cannot write to {}", dir.display()))?;
-        let context = Context { env, seed: experiment.seed, repeat: job.repeat, dir: &dir, title: &job.title };
+    fn run_one(
+        &self,
+        experiment: &Experiment,
+        job: &Job,
+        (work, description): &Prepared,
+        env: &Environment,
+    ) -> anyhow::Result<()> {
+        let (dir, start, inputs) =
+            (self.store.dir(&job.id), Instant::now(), &experiment.setups[job.setup].inputs);
+        std::fs::create_dir_all(&dir)
+            .with_context(|| format!("cannot write to {}", dir.display()))?;
+        let context = Context {
+            env,
+            seed: experiment.seed,
+            repeat: job.repeat,
+            dir: &dir,
+            title: &job.title,
+        };
         let attempt = || -> Result<Outcome, TaskError> {
             memory::require(description.memory).map_err(TaskError::failed)?;
             if work.inputs(env)? != *inputs {
@@ -91,13 +121,22 @@ impl Local<'_> {
             outcome.check(description).map(|()| outcome)
         };
         let result = catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|panic| {
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            let message = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref::<&str>().copied());
             Err(TaskError::failed(format!("it panicked: {}", message.unwrap_or("no message"))))
         });
         match result {
             Ok(outcome) => {
                 let gpu = self.gpu.as_deref().filter(|_| description.uses_backend);
-                self.store.finish(&job.id, &job.title, work.parameters(), provenance::of_job(inputs, gpu), outcome)?;
+                self.store.finish(
+                    &job.id,
+                    &job.title,
+                    work.parameters(),
+                    provenance::of_job(inputs, gpu),
+                    outcome,
+                )?;
                 let seconds = start.elapsed().as_secs_f64();
                 if seconds >= WORTH_A_LINE {
                     tracing::info!("{}: done in {seconds:.1} s", job.title);

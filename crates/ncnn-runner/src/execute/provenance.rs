@@ -9,8 +9,13 @@ use crate::Inputs;
 /// The version, and the start of the binary's checksum.
 pub(crate) fn build() -> &'static str {
     static BUILD: LazyLock<String> = LazyLock::new(|| {
-        let checksum = std::env::current_exe().ok().and_then(|path| ncnn_datasets::file_checksum(&path).ok());
-        format!("{} ({})", env!("CARGO_PKG_VERSION"), checksum.as_deref().map_or("unknown", |sum| &sum[..8]))
+        let checksum =
+            std::env::current_exe().ok().and_then(|path| ncnn_datasets::file_checksum(&path).ok());
+        format!(
+            "{} ({})",
+            env!("CARGO_PKG_VERSION"),
+            checksum.as_deref().map_or("unknown", |sum| &sum[..8])
+        )
     });
     &BUILD
 }
@@ -21,10 +26,21 @@ pub(super) fn of_job(inputs: &Inputs, gpu: Option<&str>) -> Vec<(String, String)
             system.refresh_cpu_list(CpuRefreshKind::nothing());
             system.cpus().first().map(|cpu| cpu.brand().trim().to_owned())
         });
-        format!("{}, {} {}", processor.unwrap_or_default(), std::env::consts::OS, std::env::consts::ARCH)
+        format!(
+            "{}, {} {}",
+            processor.unwrap_or_default(),
+            std::env::consts::OS,
+            std::env::consts::ARCH
+        )
     });
     let threads = rayon::current_num_threads().to_string();
-    let own = [("build", build()), ("machine", &MACHINE), ("ran on", gpu.unwrap_or("the CPU")), ("threads", &threads)];
-    let data = inputs.iter().map(|(name, checksum)| (format!("checksum of {name}"), checksum.clone()));
+    let own = [
+        ("build", build()),
+        ("machine", &MACHINE),
+        ("ran on", gpu.unwrap_or("the CPU")),
+        ("threads", &threads),
+    ];
+    let data =
+        inputs.iter().map(|(name, checksum)| (format!("checksum of {name}"), checksum.clone()));
     own.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).chain(data).collect()
 }

@@ -62,13 +62,18 @@ fn live(store: &Store) -> anyhow::Result<Vec<Queued>> {
     let mut live = Vec::new();
     for entry in fs::read_dir(store.root.join(".slurm")).into_iter().flatten() {
         let folder = entry?.path();
-        let plan = if folder.join(CLOSED).exists() { None } else { fs::read(folder.join(PLAN)).ok() };
-        let Some(queued) = plan.and_then(|plan| serde_json::from_slice::<Queued>(&plan).ok()) else { continue };
+        let plan =
+            if folder.join(CLOSED).exists() { None } else { fs::read(folder.join(PLAN)).ok() };
+        let Some(queued) = plan.and_then(|plan| serde_json::from_slice::<Queued>(&plan).ok())
+        else {
+            continue;
+        };
         if scheduler::is_live(&scheduler::states(&queued.name)?) {
             live.push(Queued { folder, ..queued });
         } else {
             store::remove(&folder.join(BINARY))?;
-            fs::write(folder.join(CLOSED), "").with_context(|| format!("cannot write to {}", folder.display()))?;
+            fs::write(folder.join(CLOSED), "")
+                .with_context(|| format!("cannot write to {}", folder.display()))?;
         }
     }
     Ok(live)
@@ -76,14 +81,23 @@ fn live(store: &Store) -> anyhow::Result<Vec<Queued>> {
 
 /// The jobs that are queued or running on the cluster.
 pub(crate) fn queued(store: &Store) -> anyhow::Result<HashSet<String>> {
-    Ok(live(store)?.into_iter().flat_map(|queued| queued.experiment.jobs).map(|job| job.id).collect())
+    Ok(live(store)?
+        .into_iter()
+        .flat_map(|queued| queued.experiment.jobs)
+        .map(|job| job.id)
+        .collect())
 }
 
 impl Slurm<'_> {
     /// Submits the experiment's jobs as one array, and gives its name.
-    pub(crate) fn submit(&self, experiment: Experiment, settings: &SlurmSettings) -> anyhow::Result<String> {
+    pub(crate) fn submit(
+        &self,
+        experiment: Experiment,
+        settings: &SlurmSettings,
+    ) -> anyhow::Result<String> {
         let prepared = prepare(&experiment, self.runner)?;
-        let (small, large): (Vec<usize>, Vec<usize>) = (0..experiment.jobs.len()).partition(|&at| prepared[experiment.jobs[at].setup].1.cores != Cores::All);
+        let (small, large): (Vec<usize>, Vec<usize>) = (0..experiment.jobs.len())
+            .partition(|&at| prepared[experiment.jobs[at].setup].1.cores != Cores::All);
         let size = PACKED * settings.cpus.unwrap_or(1).max(1) as usize;
         let wanted: Vec<&[usize]> = small.chunks(size).chain(large.chunks(1)).collect();
         let mut packs = vec![Vec::new(); wanted.len().min(scheduler::array_limit()?)];
@@ -92,12 +106,15 @@ impl Slurm<'_> {
         }
 
         let out = std::path::absolute(&self.store.root)?;
-        let name = format!("ncnn-{}", &store::checksum(format!("{out:?} {:?}", SystemTime::now()))[..12]);
+        let name =
+            format!("ncnn-{}", &store::checksum(format!("{out:?} {:?}", SystemTime::now()))[..12]);
         let folder = out.join(".slurm").join(&name);
-        let (binary, plan, tasks, jobs) = (folder.join(BINARY), folder.join(PLAN), packs.len(), experiment.jobs.len());
+        let (binary, plan, tasks, jobs) =
+            (folder.join(BINARY), folder.join(PLAN), packs.len(), experiment.jobs.len());
         let data = DataArgs { offline: true, ..self.data.clone() };
         let title = experiment.name.clone();
-        let bytes = serde_json::to_vec(&Submission { name: name.clone(), out, data, experiment, packs })?;
+        let bytes =
+            serde_json::to_vec(&Submission { name: name.clone(), out, data, experiment, packs })?;
         ncnn_report::write_atomic(&plan, &bytes)
             .and_then(|()| fs::copy(std::env::current_exe()?, &binary))
             .with_context(|| format!("cannot write to {}", folder.display()))?;
@@ -108,7 +125,11 @@ impl Slurm<'_> {
 
     /// Waits for the jobs. Those that a time limit or a lost node cut off are submitted again, for
     /// as long as each round gets somewhere. An interruption cancels the arrays in `own`.
-    pub(crate) fn follow(&self, experiments: &[(Experiment, SlurmSettings)], mut own: Vec<String>) -> anyhow::Result<()> {
+    pub(crate) fn follow(
+        &self,
+        experiments: &[(Experiment, SlurmSettings)],
+        mut own: Vec<String>,
+    ) -> anyhow::Result<()> {
         let all = || experiments.iter().flat_map(|(experiment, _)| &experiment.jobs);
         let progress = Progress::standalone("jobs on the cluster", all().count() as u64);
         let mut open: HashSet<&str> = all().map(|job| job.id.as_str()).collect();
@@ -123,8 +144,15 @@ impl Slurm<'_> {
             if open.is_empty() {
                 return Ok(());
             }
-            let cancelled = own.iter().any(|name| scheduler::states(name).is_ok_and(|states| states.iter().any(|state| state == "CANCELLED")));
-            ensure!(!cancelled, "{} jobs were cancelled on the cluster; the same command resumes", open.len());
+            let cancelled = own.iter().any(|name| {
+                scheduler::states(name)
+                    .is_ok_and(|states| states.iter().any(|state| state == "CANCELLED"))
+            });
+            ensure!(
+                !cancelled,
+                "{} jobs were cancelled on the cluster; the same command resumes",
+                open.len()
+            );
             ensure!(
                 self.advance(&open) != before,
                 "{} jobs ended on the cluster with no progress\n  help: see the logs in {}; they may need more time or memory",
@@ -143,23 +171,33 @@ impl Slurm<'_> {
 
     /// What changes when open jobs get somewhere: their number, or the time of a checkpoint.
     fn advance(&self, open: &HashSet<&str>) -> (usize, Option<SystemTime>) {
-        let saved = open.iter().filter_map(|id| self.store.dir(id).join(store::CHECKPOINT).metadata().ok()?.modified().ok());
+        let saved = open.iter().filter_map(|id| {
+            self.store.dir(id).join(store::CHECKPOINT).metadata().ok()?.modified().ok()
+        });
         (open.len(), saved.max())
     }
 
     /// Waits until no array holds an open job, and gives the folders of those that did.
-    fn wait(&self, open: &mut HashSet<&str>, progress: &Progress, total: usize) -> anyhow::Result<Vec<PathBuf>> {
+    fn wait(
+        &self,
+        open: &mut HashSet<&str>,
+        progress: &Progress,
+        total: usize,
+    ) -> anyhow::Result<Vec<PathBuf>> {
         let (mut folders, mut failures) = (Vec::new(), 0);
         for round in 1_u32.. {
             match live(self.store) {
                 Ok(mut arrays) => {
                     open.retain(|id| !self.store.is_settled(id));
                     progress.set((total - open.len()) as u64);
-                    arrays.retain(|array| array.experiment.jobs.iter().any(|job| open.contains(job.id.as_str())));
+                    arrays.retain(|array| {
+                        array.experiment.jobs.iter().any(|job| open.contains(job.id.as_str()))
+                    });
                     if arrays.is_empty() {
                         break;
                     }
-                    (folders, failures) = (arrays.into_iter().map(|array| array.folder).collect(), 0);
+                    (folders, failures) =
+                        (arrays.into_iter().map(|array| array.folder).collect(), 0);
                 }
                 // A busy controller times out now and then.
                 Err(_) if failures < 10 => failures += 1,
@@ -183,12 +221,25 @@ pub(crate) fn work(runner: &Runner, plan: &Path, task: usize) -> anyhow::Result<
     let bytes = fs::read(plan).with_context(|| format!("cannot read {}", plan.display()))?;
     let Submission { out, data, mut experiment, packs, .. } = serde_json::from_slice(&bytes)?;
     let store = Store { root: out };
-    let jobs = packs.get(task).context("the array has no such task")?.iter().map(|&at| experiment.jobs[at].clone());
+    let jobs = packs
+        .get(task)
+        .context("the array has no such task")?
+        .iter()
+        .map(|&at| experiment.jobs[at].clone());
     experiment.jobs = jobs.filter(|job| !store.is_settled(&job.id)).collect();
     // A node may have more CPUs than the task was given, with nothing to hold it to them.
     let cpus = std::env::var("SLURM_CPUS_ON_NODE").ok().and_then(|count| count.parse().ok());
-    let local = Local { runner, store: &store, shared: &Shared::new(data.folder()), side_by_side: None, gpu: experiment.backend.probe()? };
-    rayon::ThreadPoolBuilder::new().num_threads(cpus.unwrap_or(0)).build()?.install(|| local.run(&experiment))?;
+    let local = Local {
+        runner,
+        store: &store,
+        shared: &Shared::new(data.folder()),
+        side_by_side: None,
+        gpu: experiment.backend.probe()?,
+    };
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(cpus.unwrap_or(0))
+        .build()?
+        .install(|| local.run(&experiment))?;
     ensure!(!interrupt::requested(), Interrupted);
     Ok(())
 }

@@ -54,7 +54,9 @@ fn dimensions(file: &File) -> Result<Vec<Dimension<'_>>, Misfit> {
     let mut dimensions = Vec::new();
     for (key, values, is_axis) in fixed.chain(axes) {
         let values = match key.as_str() {
-            "method" => label(values)?.into_iter().map(|(method, label)| (method, label.into())).collect(),
+            "method" => {
+                label(values)?.into_iter().map(|(method, label)| (method, label.into())).collect()
+            }
             _ => values.iter().map(|value| (value.clone(), shown(value))).collect(),
         };
         dimensions.push(Dimension { key, values, is_axis });
@@ -79,15 +81,28 @@ pub(super) fn expand(file: &File, runner: &Runner) -> Result<Vec<Combination>, M
     let (mut combinations, mut seen) = (Vec::new(), HashSet::new());
     for number in 0..count as usize {
         let mut rest = number;
-        let mut chosen: Vec<_> = dimensions.iter().rev().map(|dimension| {
-            let index = rest % dimension.values.len();
-            rest /= dimension.values.len();
-            (dimension, index)
-        }).collect();
+        let mut chosen: Vec<_> = dimensions
+            .iter()
+            .rev()
+            .map(|dimension| {
+                let index = rest % dimension.values.len();
+                rest /= dimension.values.len();
+                (dimension, index)
+            })
+            .collect();
         chosen.reverse();
         let given = fields.assemble(&mut chosen);
-        let excluded = file.exclude.iter().any(|rule| rule.iter().all(|(key, unwanted)| has(&given, &chosen, key, unwanted)));
-        let identity = (given.to_string(), chosen.iter().map(|(dimension, index)| dimension.values[*index].1.clone()).collect::<Vec<_>>());
+        let excluded = file
+            .exclude
+            .iter()
+            .any(|rule| rule.iter().all(|(key, unwanted)| has(&given, &chosen, key, unwanted)));
+        let identity = (
+            given.to_string(),
+            chosen
+                .iter()
+                .map(|(dimension, index)| dimension.values[*index].1.clone())
+                .collect::<Vec<_>>(),
+        );
         if !excluded && seen.insert(identity) {
             combinations.push(combine(&task, given, &chosen)?);
         }
@@ -114,11 +129,16 @@ impl Fields<'_> {
     /// The parameters of a choice. Dotted keys that do not apply leave `chosen`.
     fn assemble(&mut self, chosen: &mut Vec<Chosen>) -> Table {
         let whole = chosen.iter().filter(|(dimension, _)| !dimension.key.contains('.'));
-        let base: Table = whole.map(|(dimension, index)| (dimension.key.to_owned(), dimension.values[*index].0.clone())).collect();
+        let base: Table = whole
+            .map(|(dimension, index)| {
+                (dimension.key.to_owned(), dimension.values[*index].0.clone())
+            })
+            .collect();
         let mut given = base.clone();
         chosen.retain(|(Dimension { key, values, .. }, index)| {
             let Some((outer, _)) = key.split_once('.') else { return true };
-            let name = find(&base, &format!("{outer}.name")).map_or_else(String::new, Value::to_string);
+            let name =
+                find(&base, &format!("{outer}.name")).map_or_else(String::new, Value::to_string);
             let complaint = self.known.entry(((*key).to_owned(), name)).or_insert_with(|| {
                 let mut trial = base.clone();
                 insert(&mut trial, key, values[*index].0.clone());
@@ -134,12 +154,19 @@ impl Fields<'_> {
 
     /// A file's own dotted key may lose its methods to `--set`, but one that `--set` gives must apply.
     fn require_used(&self, file: &File) -> Result<(), Misfit> {
-        let judged = |key: &&String| file.outside_keys().is_empty() || file.outside_keys().contains(key);
+        let judged =
+            |key: &&String| file.outside_keys().is_empty() || file.outside_keys().contains(key);
         for key in file.params.keys().chain(file.axes.keys()).filter(judged) {
-            let mut verdicts: Vec<_> = self.known.iter().filter(|((field, _), _)| field == key).collect();
+            let mut verdicts: Vec<_> =
+                self.known.iter().filter(|((field, _), _)| field == key).collect();
             verdicts.sort_by_key(|(place, _)| *place);
-            if verdicts.iter().all(|(_, complaint)| complaint.is_some()) && let Some((_, Some(complaint))) = verdicts.last() {
-                return Err(Misfit { message: format!("no method here has the field `{key}`"), ..complaint.clone() });
+            if verdicts.iter().all(|(_, complaint)| complaint.is_some())
+                && let Some((_, Some(complaint))) = verdicts.last()
+            {
+                return Err(Misfit {
+                    message: format!("no method here has the field `{key}`"),
+                    ..complaint.clone()
+                });
             }
         }
         Ok(())
@@ -167,9 +194,14 @@ fn find<'a>(table: &'a Table, key: &str) -> Option<&'a Value> {
 /// Whether a key has this value, or one of a list of values. A method goes by its label or its name.
 fn has(given: &Table, chosen: &[Chosen], key: &str, wanted: &Value) -> bool {
     if let Value::Table(fields) = wanted {
-        return fields.iter().all(|(field, wanted)| has(given, chosen, &format!("{key}.{field}"), wanted));
+        return fields
+            .iter()
+            .all(|(field, wanted)| has(given, chosen, &format!("{key}.{field}"), wanted));
     }
-    let label = chosen.iter().filter(|(dimension, _)| dimension.key == key).map(|(dimension, index)| dimension.values[*index].1.clone());
+    let label = chosen
+        .iter()
+        .filter(|(dimension, _)| dimension.key == key)
+        .map(|(dimension, index)| dimension.values[*index].1.clone());
     let own = [key.to_owned(), format!("{key}.name")].map(|key| find(given, &key).map(shown));
     let mut wanted = wanted.as_array().into_iter().flatten().chain([wanted]).map(shown);
     let values: Vec<_> = own.into_iter().flatten().chain(label).collect();
@@ -179,21 +211,34 @@ fn has(given: &Table, chosen: &[Chosen], key: &str, wanted: &Value) -> bool {
 fn check_exclusions(file: &File, dimensions: &[Dimension]) -> Result<(), Misfit> {
     let keys: Vec<_> = dimensions.iter().map(|dimension| dimension.key).collect();
     for (index, rule) in file.exclude.iter().enumerate() {
-        if let Some(key) = rule.keys().find(|key| !keys.iter().any(|known| crate::keys::is_within(key, known))) {
+        if let Some(key) =
+            rule.keys().find(|key| !keys.iter().any(|known| crate::keys::is_within(key, known)))
+        {
             return Err(Misfit::not_among(format!("/exclude.{index}.{key}"), "key", key, &keys));
         }
     }
     Ok(())
 }
 
-fn combine(task: &Arc<dyn AnyTask>, given: Table, chosen: &[Chosen]) -> Result<Combination, Misfit> {
+fn combine(
+    task: &Arc<dyn AnyTask>,
+    given: Table,
+    chosen: &[Chosen],
+) -> Result<Combination, Misfit> {
     let axes = chosen.iter().filter(|(dimension, _)| dimension.is_axis);
-    let choices: Vec<_> = axes.map(|(dimension, index)| (dimension.key.to_owned(), *index)).collect();
-    let work = Arc::clone(task).prepare(&given).map_err(|misfit| Misfit { choices: choices.clone(), ..misfit })?;
+    let choices: Vec<_> =
+        axes.map(|(dimension, index)| (dimension.key.to_owned(), *index)).collect();
+    let work = Arc::clone(task)
+        .prepare(&given)
+        .map_err(|misfit| Misfit { choices: choices.clone(), ..misfit })?;
     let description = work.describe();
     let mut columns: Vec<_> = chosen
         .iter()
-        .filter(|(dimension, _)| dimension.key == "method" || dimension.is_axis && (dimension.key != "dataset" || description.dataset.is_empty()))
+        .filter(|(dimension, _)| {
+            dimension.key == "method"
+                || dimension.is_axis
+                    && (dimension.key != "dataset" || description.dataset.is_empty())
+        })
         .map(|(dimension, index)| (dimension.key.to_owned(), dimension.values[*index].1.clone()))
         .collect();
     columns.sort_by_key(|(key, _)| key != "method");
@@ -207,7 +252,10 @@ fn combine(task: &Arc<dyn AnyTask>, given: Table, chosen: &[Chosen]) -> Result<C
 
 fn leaves(table: &Table) -> Vec<(String, Shown)> {
     let entry = |(key, value): (&String, &Value)| match value {
-        Value::Table(inner) => leaves(inner).into_iter().map(|(field, value)| (format!("{key}.{field}"), value)).collect(),
+        Value::Table(inner) => leaves(inner)
+            .into_iter()
+            .map(|(field, value)| (format!("{key}.{field}"), value))
+            .collect(),
         _ => vec![(key.clone(), shown(value))],
     };
     table.iter().flat_map(entry).collect()
@@ -217,7 +265,10 @@ fn leaves(table: &Table) -> Vec<(String, Shown)> {
 fn tell_datasets_apart(combinations: &mut [Combination]) {
     let mut paths = HashMap::<_, HashSet<_>>::new();
     for Combination { description, given, .. } in &*combinations {
-        paths.entry(description.dataset.clone()).or_default().extend(given.get("dataset").map(shown));
+        paths
+            .entry(description.dataset.clone())
+            .or_default()
+            .extend(given.get("dataset").map(shown));
     }
     for Combination { description, given, columns, .. } in combinations {
         if !description.dataset.is_empty() && paths[&description.dataset].len() > 1 {

@@ -87,7 +87,11 @@ pub(super) fn flatten(table: Table) -> IndexMap<String, Value> {
     for (key, value) in table {
         match value {
             Value::Table(inner) if !inner.get("name").is_some_and(Value::is_str) => {
-                flat.extend(flatten(inner).into_iter().map(|(field, value)| (format!("{key}.{field}"), value)));
+                flat.extend(
+                    flatten(inner)
+                        .into_iter()
+                        .map(|(field, value)| (format!("{key}.{field}"), value)),
+                );
             }
             value => drop(flat.insert(key, value)),
         }
@@ -96,9 +100,12 @@ pub(super) fn flatten(table: Table) -> IndexMap<String, Value> {
 }
 
 pub(super) fn axis(key: &str, values: Value) -> Result<Vec<Value>, Misfit> {
-    let misfit = |problem| Misfit::new(format!("/matrix.{key}"), format!("the axis `{key}` {problem}"));
+    let misfit =
+        |problem| Misfit::new(format!("/matrix.{key}"), format!("the axis `{key}` {problem}"));
     match values {
-        Value::Array(values) if values.is_empty() => Err(misfit("is empty").with_help("give it at least one value")),
+        Value::Array(values) if values.is_empty() => {
+            Err(misfit("is empty").with_help("give it at least one value"))
+        }
         Value::Array(values) => Ok(values),
         _ => Err(misfit("is not a list").with_help("write it as [a, b], or move it to [params]")),
     }
@@ -106,11 +113,18 @@ pub(super) fn axis(key: &str, values: Value) -> Result<Vec<Value>, Misfit> {
 
 impl File {
     pub(super) fn parse(source: &Source) -> anyhow::Result<Self> {
-        let table: Table = toml::from_str(&source.text)
-            .map_err(|error| source.error_at(error.span().map(|span| span.start), error.message()))?;
+        let table: Table = toml::from_str(&source.text).map_err(|error| {
+            source.error_at(error.span().map(|span| span.start), error.message())
+        })?;
         let mut file = Self {
-            task: String::new(), settings: Settings::default(), declarations: Declarations::default(),
-            params: IndexMap::new(), axes: IndexMap::new(), exclude: Vec::new(), quick: IndexMap::new(), givers: IndexMap::new(),
+            task: String::new(),
+            settings: Settings::default(),
+            declarations: Declarations::default(),
+            params: IndexMap::new(),
+            axes: IndexMap::new(),
+            exclude: Vec::new(),
+            quick: IndexMap::new(),
+            givers: IndexMap::new(),
         };
         match file.fill(table) {
             Ok(()) => Ok(file),
@@ -123,14 +137,20 @@ impl File {
         if let Some(key) = table.keys().find(|key| !known.contains(&key.as_str())) {
             return Err(Misfit::not_among(key, "key", key, &known));
         }
-        let part = |keys: &[&str]| table.clone().into_iter().filter(|(key, _)| keys.contains(&key.as_str())).collect();
+        let part = |keys: &[&str]| {
+            table.clone().into_iter().filter(|(key, _)| keys.contains(&key.as_str())).collect()
+        };
         let own: Own = misfit::read(&part(&OWN_KEYS))?;
         self.settings = misfit::read(&part(&Settings::KEYS))?;
         self.declarations = misfit::read(&part(&Declarations::KEYS))?;
-        (self.task, self.exclude, self.params, self.quick) = (own.task, own.exclude, flatten(own.params), flatten(own.quick));
+        (self.task, self.exclude, self.params, self.quick) =
+            (own.task, own.exclude, flatten(own.params), flatten(own.quick));
         for (key, values) in flatten(own.matrix) {
             if self.params.contains_key(&key) {
-                return Err(Misfit::new(format!("matrix.{key}"), format!("`{key}` is in both [params] and [matrix]")));
+                return Err(Misfit::new(
+                    format!("matrix.{key}"),
+                    format!("`{key}` is in both [params] and [matrix]"),
+                ));
             }
             self.axes.insert(key.clone(), axis(&key, values)?);
         }
@@ -140,7 +160,11 @@ impl File {
     /// What overrode a key, if anything did.
     pub(super) fn giver(&self, key: &str) -> Option<&str> {
         let key = key.strip_prefix("matrix.").unwrap_or(key);
-        self.givers.iter().rev().find(|(set, _)| is_within(key, set)).map(|(_, giver)| giver.as_str())
+        self.givers
+            .iter()
+            .rev()
+            .find(|(set, _)| is_within(key, set))
+            .map(|(_, giver)| giver.as_str())
     }
 
     pub(super) fn is_overridden(&self, key: &str) -> bool {

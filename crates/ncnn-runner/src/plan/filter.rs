@@ -13,10 +13,15 @@ impl Filter<'_> {
     pub(crate) fn passes(&self, setup: &ViewSetup, repeat: usize) -> bool {
         let has = |key: &str, wanted: &Value| {
             let own = setup.columns.iter().chain(&setup.parameters);
-            let own = own.filter(|(name, _)| name == key || name.strip_suffix(".name") == Some(key));
+            let own =
+                own.filter(|(name, _)| name == key || name.strip_suffix(".name") == Some(key));
             let repeat = (key == "repeat").then_some(Shown::Number(repeat as f64));
-            own.map(|(_, value)| value).chain(&repeat).any(|value| value.to_string() == shown(wanted).to_string())
+            own.map(|(_, value)| value)
+                .chain(&repeat)
+                .any(|value| value.to_string() == shown(wanted).to_string())
         };
-        self.0.iter().all(|(key, _)| self.0.iter().any(|(same, wanted)| same == key && has(key, wanted)))
+        self.0
+            .iter()
+            .all(|(key, _)| self.0.iter().any(|(same, wanted)| same == key && has(key, wanted)))
     }
 }

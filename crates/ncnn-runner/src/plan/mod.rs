@@ -68,7 +68,11 @@ pub(crate) struct Experiment {
 
 impl Plan {
     /// Checks the whole file, as written and as overridden.
-    pub(crate) fn new(source: Source, overrides: &Overrides, runner: &Runner) -> anyhow::Result<Self> {
+    pub(crate) fn new(
+        source: Source,
+        overrides: &Overrides,
+        runner: &Runner,
+    ) -> anyhow::Result<Self> {
         let plain = File::parse(&source)?;
         let locate = |file: &File, misfit| source.locate(file, misfit);
         let written = expand::expand(&plain, runner).and_then(|combinations| {
@@ -82,9 +86,11 @@ impl Plan {
             Ok(combinations) if variant.is_none() => {
                 // A fault in `[quick]` is a fault in the file, whether or not it is used.
                 let mut quick = plain;
-                let checked = Overrides::quick().apply(&mut quick).and_then(|()| match quick.quick.is_empty() {
-                    true => Ok(()),
-                    false => expand::expand(&quick, runner).map(drop),
+                let checked = Overrides::quick().apply(&mut quick).and_then(|()| {
+                    match quick.quick.is_empty() {
+                        true => Ok(()),
+                        false => expand::expand(&quick, runner).map(drop),
+                    }
                 });
                 checked.map_err(|misfit| locate(&quick, misfit))?;
                 combinations
@@ -97,32 +103,70 @@ impl Plan {
     }
 
     /// Finds each combination's inputs, and gives the jobs that can run and the view of all.
-    pub(crate) fn resolve(&self, shared: &Arc<Shared>, backend: BackendChoice) -> anyhow::Result<(Experiment, View)> {
-        let origin = Origin { folder: std::path::absolute(self.source.folder())?, overridden: self.file.outside_keys() };
+    pub(crate) fn resolve(
+        &self,
+        shared: &Arc<Shared>,
+        backend: BackendChoice,
+    ) -> anyhow::Result<(Experiment, View)> {
+        let origin = Origin {
+            folder: std::path::absolute(self.source.folder())?,
+            overridden: self.file.outside_keys(),
+        };
         let env = Environment { shared: Arc::clone(shared), origin: origin.clone() };
         let (name, settings) = (self.source.name.clone(), &self.file.settings);
-        let mut experiment = Experiment { name, task: self.file.task.clone(), seed: settings.seed, origin, backend, setups: Vec::new(), jobs: Vec::new() };
+        let mut experiment = Experiment {
+            name,
+            task: self.file.task.clone(),
+            seed: settings.seed,
+            origin,
+            backend,
+            setups: Vec::new(),
+            jobs: Vec::new(),
+        };
         let mut view = self.empty_view(backend);
         for combination in &self.combinations {
             let mut columns = combination.columns.clone();
-            let place = columns.iter().take_while(|(key, _)| key == "dataset" || key == "method").count();
+            let place =
+                columns.iter().take_while(|(key, _)| key == "dataset" || key == "method").count();
             columns.insert(place, ("backend".into(), backend.to_string().into()));
-            let mut shown = ViewSetup { columns, parameters: combination.parameters.clone(), ids: Vec::new(), skipped: None };
+            let mut shown = ViewSetup {
+                columns,
+                parameters: combination.parameters.clone(),
+                ids: Vec::new(),
+                skipped: None,
+            };
             let title = format!("{} / {}", experiment.name, combination.title());
             match combination.work.inputs(&env) {
                 Ok(inputs) => {
                     let identity = identity(&experiment, combination, &inputs);
                     for repeat in 0..settings.repeats {
-                        let id = hex::encode(&identity.clone().chain_update(repeat.to_le_bytes()).finalize()[..12]);
-                        let title = if settings.repeats > 1 { format!("{title} #{repeat}") } else { title.clone() };
+                        let id = hex::encode(
+                            &identity.clone().chain_update(repeat.to_le_bytes()).finalize()[..12],
+                        );
+                        let title = if settings.repeats > 1 {
+                            format!("{title} #{repeat}")
+                        } else {
+                            title.clone()
+                        };
                         shown.ids.push(id.clone());
-                        experiment.jobs.push(Job { id, title, repeat, setup: experiment.setups.len() });
+                        experiment.jobs.push(Job {
+                            id,
+                            title,
+                            repeat,
+                            setup: experiment.setups.len(),
+                        });
                     }
                     experiment.setups.push(Setup { given: combination.given.clone(), inputs });
                 }
-                Err(error) if error.kind == Kind::Unavailable => shown.skipped = Some(error.to_string()),
-                Err(error) if error.kind == Kind::Failed => return Err(anyhow::anyhow!("{error}")).context(title),
-                Err(error) => return Err(self.source.locate(&self.file, combination.place(error.into()))),
+                Err(error) if error.kind == Kind::Unavailable => {
+                    shown.skipped = Some(error.to_string())
+                }
+                Err(error) if error.kind == Kind::Failed => {
+                    return Err(anyhow::anyhow!("{error}")).context(title);
+                }
+                Err(error) => {
+                    return Err(self.source.locate(&self.file, combination.place(error.into())));
+                }
             }
             view.setups.push(shown);
         }
@@ -133,7 +177,11 @@ impl Plan {
         let (name, usual) = (&self.source.name, backend.to_string() == "flex");
         View {
             name: if usual { name.clone() } else { format!("{name} on {backend}") },
-            folder: format!("{name}{}{}", self.folder_suffix, if usual { String::new() } else { format!("@{backend}") }),
+            folder: format!(
+                "{name}{}{}",
+                self.folder_suffix,
+                if usual { String::new() } else { format!("@{backend}") }
+            ),
             source: self.source.path.as_ref().and_then(|path| path.canonicalize().ok()),
             variant: self.variant.clone(),
             declarations: self.file.declarations.clone(),
@@ -164,9 +212,16 @@ fn names(combinations: &[Combination]) -> Names {
     let mut names = Names::default();
     names.columns.insert("backend".to_owned(), Vec::new());
     for Combination { columns, parameters, description, .. } in combinations {
-        names.columns.extend(columns.iter().chain(parameters).map(|(key, _)| (key.clone(), Vec::new())));
+        names
+            .columns
+            .extend(columns.iter().chain(parameters).map(|(key, _)| (key.clone(), Vec::new())));
         names.curves.extend(description.curves.iter().cloned());
-        let new: Vec<_> = description.metrics.iter().filter(|name| !names.metrics.contains(name)).cloned().collect();
+        let new: Vec<_> = description
+            .metrics
+            .iter()
+            .filter(|name| !names.metrics.contains(name))
+            .cloned()
+            .collect();
         names.metrics.extend(new);
     }
     names

@@ -21,13 +21,23 @@ impl Overrides {
     /// `NCNN_SET_METHOD__EPOCHS=2` is `--set method.epochs=2`.
     pub(crate) fn new(quick: bool, set: &[(String, Value)]) -> anyhow::Result<Self> {
         let mut given = Vec::new();
-        let mut variables: Vec<_> = Env::prefixed("NCNN_SET_").split("__").iter().map(|(key, text)| (key.to_string(), text)).collect();
+        let mut variables: Vec<_> = Env::prefixed("NCNN_SET_")
+            .split("__")
+            .iter()
+            .map(|(key, text)| (key.to_string(), text))
+            .collect();
         variables.sort();
         for (key, text) in variables {
             let giver = format!("NCNN_SET_{}", key.replace('.', "__").to_uppercase());
-            given.push((key, parse_value(&text).map_err(|error| error.context(giver.clone()))?, giver));
+            given.push((
+                key,
+                parse_value(&text).map_err(|error| error.context(giver.clone()))?,
+                giver,
+            ));
         }
-        given.extend(set.iter().map(|(key, value)| (key.clone(), value.clone(), format!("--set {key}"))));
+        given.extend(
+            set.iter().map(|(key, value)| (key.clone(), value.clone(), format!("--set {key}"))),
+        );
         Ok(Self { quick, given })
     }
 
@@ -50,19 +60,34 @@ impl Overrides {
     }
 
     pub(super) fn apply(&self, file: &mut File) -> Result<(), Misfit> {
-        let quick = file.quick.clone().into_iter().filter(|_| self.quick).map(|(key, value)| (key, value, "quick".to_owned()));
-        let mut settings = Figment::from(Serialized::defaults(toml::Table::try_from(&file.settings).expect("settings are TOML")));
+        let quick = file
+            .quick
+            .clone()
+            .into_iter()
+            .filter(|_| self.quick)
+            .map(|(key, value)| (key, value, "quick".to_owned()));
+        let mut settings = Figment::from(Serialized::defaults(
+            toml::Table::try_from(&file.settings).expect("settings are TOML"),
+        ));
         for (key, value, giver) in quick.chain(self.given.iter().cloned()) {
-            let (name, is_axis) = key.strip_prefix("matrix.").map_or((key.strip_prefix("params.").unwrap_or(&key), false), |name| (name, true));
+            let (name, is_axis) = key
+                .strip_prefix("matrix.")
+                .map_or((key.strip_prefix("params.").unwrap_or(&key), false), |name| (name, true));
             file.givers.shift_remove(name);
             file.givers.insert(name.to_owned(), giver);
             if Settings::KEYS.iter().any(|setting| is_within(&key, setting)) {
                 settings = settings.merge(Serialized::default(&key, value));
             } else if key == "exclude" {
-                file.exclude = value.try_into().map_err(|_| Misfit::new(&key, "`exclude` must be a list of tables"))?;
+                file.exclude = value
+                    .try_into()
+                    .map_err(|_| Misfit::new(&key, "`exclude` must be a list of tables"))?;
             } else {
                 // figment would merge tables, and so a new method would inherit the old one's fields.
-                set_parameter(file, name, if is_axis { Err(axis(name, value)?) } else { Ok(value) });
+                set_parameter(
+                    file,
+                    name,
+                    if is_axis { Err(axis(name, value)?) } else { Ok(value) },
+                );
             }
         }
         let merged = settings.extract().map_err(|error| Misfit::new("", error.to_string()))?;
@@ -75,7 +100,11 @@ impl Overrides {
 fn set_parameter(file: &mut File, key: &str, values: Result<Value, Vec<Value>>) {
     file.params.retain(|old, _| !is_within(old, key));
     match values {
-        Ok(value) if !file.axes.contains_key(key) => drop(file.params.insert(key.to_owned(), value)),
-        values => drop(file.axes.insert(key.to_owned(), values.map_or_else(|all| all, |one| vec![one]))),
+        Ok(value) if !file.axes.contains_key(key) => {
+            drop(file.params.insert(key.to_owned(), value))
+        }
+        values => {
+            drop(file.axes.insert(key.to_owned(), values.map_or_else(|all| all, |one| vec![one])))
+        }
     }
 }

@@ -40,8 +40,15 @@ impl Source {
     }
 
     /// An error at a byte of the text.
-    pub(super) fn error_at(&self, offset: Option<usize>, message: impl std::fmt::Display) -> anyhow::Error {
-        let file = self.path.as_ref().map_or(format!("{}.toml", self.name), |path| path.display().to_string());
+    pub(super) fn error_at(
+        &self,
+        offset: Option<usize>,
+        message: impl std::fmt::Display,
+    ) -> anyhow::Error {
+        let file = self
+            .path
+            .as_ref()
+            .map_or(format!("{}.toml", self.name), |path| path.display().to_string());
         match offset.and_then(|offset| self.text.get(..offset)) {
             Some(before) => anyhow!("{file}:{}: {message}", before.matches('\n').count() + 1),
             None => anyhow!("{file}: {message}"),
@@ -59,14 +66,20 @@ impl Source {
             (true, None) => vec![key.to_owned()],
             (false, None) => {
                 // In an axis, the value's number comes between the axis and its field.
-                let within = misfit.choices.iter().filter(|(axis, _)| crate::keys::is_within(key, axis));
-                let axes = within.map(|(axis, index)| format!("matrix.{axis}.{index}{}", &key[axis.len()..]));
+                let within =
+                    misfit.choices.iter().filter(|(axis, _)| crate::keys::is_within(key, axis));
+                let axes = within
+                    .map(|(axis, index)| format!("matrix.{axis}.{index}{}", &key[axis.len()..]));
                 axes.chain([format!("params.{key}"), format!("matrix.{key}")]).collect()
             }
         };
         let root = DeTable::parse(&self.text).ok().map(|root| DeValue::Table(root.into_inner()));
-        let found = root.iter().flat_map(|root| places.iter().rev().map(move |place| deepest(root, place)));
-        self.error_at(found.min_by_key(|(missing, _)| *missing).and_then(|(_, offset)| offset), misfit)
+        let found =
+            root.iter().flat_map(|root| places.iter().rev().map(move |place| deepest(root, place)));
+        self.error_at(
+            found.min_by_key(|(missing, _)| *missing).and_then(|(_, offset)| offset),
+            misfit,
+        )
     }
 }
 
@@ -80,8 +93,13 @@ fn deepest(value: &DeValue, path: &str) -> (usize, Option<usize>) {
     };
     let found = match value {
         _ if path.is_empty() => None,
-        DeValue::Table(table) => table.iter().filter_map(|(key, inner)| step(key.get_ref(), key.span().start, inner.get_ref())).min(),
-        DeValue::Array(items) => (0..).zip(items.iter()).find_map(|(index, item)| step(&format!("{index}"), item.span().start, item.get_ref())),
+        DeValue::Table(table) => table
+            .iter()
+            .filter_map(|(key, inner)| step(key.get_ref(), key.span().start, inner.get_ref()))
+            .min(),
+        DeValue::Array(items) => (0..)
+            .zip(items.iter())
+            .find_map(|(index, item)| step(&format!("{index}"), item.span().start, item.get_ref())),
         _ => None,
     };
     found.unwrap_or((path.len(), None))

@@ -51,7 +51,9 @@ impl<'a> Context<'a> {
     /// Writes a file in the job's folder, whole or not at all.
     pub fn save(&self, name: &str, bytes: &[u8]) -> Result<(), super::TaskError> {
         let path = self.dir.join(name);
-        ncnn_report::write_atomic(&path, bytes).map_err(|cause| super::TaskError::failed(format!("cannot write {}: {cause}", path.display())))
+        ncnn_report::write_atomic(&path, bytes).map_err(|cause| {
+            super::TaskError::failed(format!("cannot write {}: {cause}", path.display()))
+        })
     }
 
     /// Shows the progress of a stage, such as `"training"`, that has `total` steps.
@@ -61,6 +63,9 @@ impl<'a> Context<'a> {
 
     /// Shows training's progress, and keeps its checkpoints in the job's folder.
     pub fn supervisor(&self) -> impl ncnn_cs::Supervisor + use<> {
-        Checkpoints::new(self.dir.join(crate::store::CHECKPOINT), format!("{}: training", self.title))
+        Checkpoints::new(
+            self.dir.join(crate::store::CHECKPOINT),
+            format!("{}: training", self.title),
+        )
     }
 }

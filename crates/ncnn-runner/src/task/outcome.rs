@@ -43,7 +43,8 @@ impl Outcome {
 
     /// Refuses what must not be stored as a result: undeclared names and numbers that are not finite.
     pub(crate) fn check(&self, description: &Description) -> Result<(), TaskError> {
-        let undeclared = |name| Err(TaskError::failed(format!("the task did not declare `{name}`")));
+        let undeclared =
+            |name| Err(TaskError::failed(format!("the task did not declare `{name}`")));
         let diverged = |what| Err(TaskError::failed(format!("it diverged: {what} is not finite")));
         for (name, value) in &self.metrics {
             if !description.metrics.contains(name) {

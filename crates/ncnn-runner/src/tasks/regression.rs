@@ -55,12 +55,17 @@ impl WholeTable {
     pub(crate) fn new(table: &Table, target: usize) -> Result<Self, ncnn_columns::Error> {
         let mut numeric = table.to_numeric(target)?;
         let to_unit = |mut values: Vec<&mut f64>, low_end: f64| {
-            let (low, high) = values.iter().fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(**value), high.max(**value)));
+            let (low, high) = values.iter().fold((f64::MAX, f64::MIN), |(low, high), value| {
+                (low.min(**value), high.max(**value))
+            });
             let gain = if high > low { (1.0 - low_end) / (high - low) } else { 0.0 };
             values.iter_mut().for_each(|value| **value = low_end + (**value - low) * gain);
         };
         for column in 0..numeric.columns {
-            to_unit(numeric.inputs.iter_mut().skip(column).step_by(numeric.columns).collect(), -1.0);
+            to_unit(
+                numeric.inputs.iter_mut().skip(column).step_by(numeric.columns).collect(),
+                -1.0,
+            );
         }
         to_unit(numeric.targets.iter_mut().collect(), 0.0);
         Ok(Self(numeric))
@@ -69,12 +74,16 @@ impl WholeTable {
     /// The inputs and targets of these rows.
     pub(crate) fn take(&self, rows: &[usize]) -> (Vec<f64>, Vec<f64>) {
         let Numeric { columns, inputs, targets } = &self.0;
-        (rows.iter().flat_map(|row| &inputs[row * columns..][..*columns]).copied().collect(), rows.iter().map(|&row| targets[row]).collect())
+        (
+            rows.iter().flat_map(|row| &inputs[row * columns..][..*columns]).copied().collect(),
+            rows.iter().map(|&row| targets[row]).collect(),
+        )
     }
 }
 
 pub(crate) fn rmse(predictions: &[f64], targets: impl IntoIterator<Item = f64>) -> f64 {
-    let squares = predictions.iter().zip(targets).map(|(prediction, target)| (prediction - target).powi(2));
+    let squares =
+        predictions.iter().zip(targets).map(|(prediction, target)| (prediction - target).powi(2));
     (squares.sum::<f64>() / predictions.len() as f64).sqrt()
 }
 
@@ -89,10 +98,17 @@ impl Params {
 
     fn table(&self, env: &Environment) -> Result<Arc<Loaded>, TaskError> {
         env.cached(&self.key(), || {
-            let [ignore, categorical] = [&self.ignore, &self.categorical].map(|names| names.clone().unwrap_or_default());
-            let typing = Typing { ignore, categorical, numeric: self.target.iter().cloned().collect(), ..Typing::default() };
+            let [ignore, categorical] =
+                [&self.ignore, &self.categorical].map(|names| names.clone().unwrap_or_default());
+            let typing = Typing {
+                ignore,
+                categorical,
+                numeric: self.target.iter().cloned().collect(),
+                ..Typing::default()
+            };
             let table = match self.source(&env.path("dataset", "")) {
-                TableSource::Path(path) => AnyTable::read(&path, None, &typing).map_err(|error| TaskError::failed(format!("{error:#}")))?,
+                TableSource::Path(path) => AnyTable::read(&path, None, &typing)
+                    .map_err(|error| TaskError::failed(format!("{error:#}")))?,
                 known => known.load(env.data(), &typing)?,
             };
             let target = table.header().select(self.target.as_deref().unwrap_or("last"))?;
@@ -109,7 +125,13 @@ impl Params {
         let train = self.train.unwrap_or(count.saturating_sub(test));
         if train == 0 || test == 0 || train.saturating_add(test) > count {
             let key = if self.train.is_some() { "train" } else { "test" };
-            return Err(TaskError::invalid(key, format!("{} has {count} rows, which cannot give {train} to `train` and {test} to `test`", self.dataset)));
+            return Err(TaskError::invalid(
+                key,
+                format!(
+                    "{} has {count} rows, which cannot give {train} to `train` and {test} to `test`",
+                    self.dataset
+                ),
+            ));
         }
         Ok((test, train))
     }
@@ -124,11 +146,17 @@ impl Task for Regression {
 
     fn resolve(&self, params: &mut Params) -> Result<(), TaskError> {
         if matches!(params.source(Path::new("")), TableSource::Path(_)) && params.target.is_none() {
-            let message = format!("`{}` is not a known set, and a table of your own needs `target`", params.dataset);
-            return Err(TaskError::invalid("dataset", message).with_help("`ncnn data list` shows the known sets"));
+            let message = format!(
+                "`{}` is not a known set, and a table of your own needs `target`",
+                params.dataset
+            );
+            return Err(TaskError::invalid("dataset", message)
+                .with_help("`ncnn data list` shows the known sets"));
         }
         params.method.check().map_err(|error| match error {
-            convex_inc::Error::Parameter { name, .. } => TaskError::invalid(format!("method.{name}"), error),
+            convex_inc::Error::Parameter { name, .. } => {
+                TaskError::invalid(format!("method.{name}"), error)
+            }
             _ => error.into(),
         })
     }
@@ -143,8 +171,12 @@ impl Task for Regression {
         Description {
             dataset: source.name(),
             version: 1,
-            metrics: ["train_rmse", "test_rmse", "neurons", "fit_seconds"].map(str::to_owned).into(),
-            curves: ["train_rmse", "test_rmse"].map(|name| (name.to_owned(), "neurons".to_owned())).into(),
+            metrics: ["train_rmse", "test_rmse", "neurons", "fit_seconds"]
+                .map(str::to_owned)
+                .into(),
+            curves: ["train_rmse", "test_rmse"]
+                .map(|name| (name.to_owned(), "neurons".to_owned()))
+                .into(),
             cores,
             memory: 0,
             uses_backend: matches!(params.method, Method::Convex(_)),
@@ -152,12 +184,19 @@ impl Task for Regression {
     }
 
     fn inputs(&self, params: &Params, env: &Environment) -> Result<Inputs, TaskError> {
-        let checksum = env.cached(&params.dataset, || Ok(params.source(&env.path("dataset", "")).checksum(env.data())?))?;
+        let checksum = env.cached(&params.dataset, || {
+            Ok(params.source(&env.path("dataset", "")).checksum(env.data())?)
+        })?;
         params.split(params.table(env)?.table.rows())?;
         Ok(Inputs::from([(params.source(Path::new("")).name(), checksum.to_string())]))
     }
 
-    fn run<B: Kernels>(&self, params: &Params, context: &Context<'_>, device: &B::Device) -> Result<Outcome, TaskError> {
+    fn run<B: Kernels>(
+        &self,
+        params: &Params,
+        context: &Context<'_>,
+        device: &B::Device,
+    ) -> Result<Outcome, TaskError> {
         // `auto` spends its time on small batches, which a GPU cannot speed up.
         match params.method {
             Method::Convex(_) => run::<B>(params, context, device),
@@ -166,7 +205,11 @@ impl Task for Regression {
     }
 }
 
-fn run<B: Kernels>(params: &Params, context: &Context<'_>, device: &B::Device) -> Result<Outcome, TaskError> {
+fn run<B: Kernels>(
+    params: &Params,
+    context: &Context<'_>,
+    device: &B::Device,
+) -> Result<Outcome, TaskError> {
     let loaded = params.table(context.env())?;
     let (table, target, rng) = (&loaded.table, loaded.target, &mut context.rng("fit"));
     let (test, train) = params.split(table.rows())?;
@@ -178,18 +221,39 @@ fn run<B: Kernels>(params: &Params, context: &Context<'_>, device: &B::Device) -
         let whole = context.env().cached(&params.key(), || Ok(WholeTable::new(table, target)?))?;
         let ((x, y), (x_test, y_test)) = (whole.take(train), whole.take(test));
         let (x, x_test) = (Rows::new(&x, whole.0.columns)?, Rows::new(&x_test, whole.0.columns)?);
-        let (extras, start) = (Extras { groups: None, watched: Some((x_test, &y_test)), scaled: true }, Instant::now());
+        let (extras, start) = (
+            Extras { groups: None, watched: Some((x_test, &y_test)), scaled: true },
+            Instant::now(),
+        );
         let fit = params.method.fit::<B, f64>(x, &y, extras, rng, device)?;
         let seconds = start.elapsed().as_secs_f64();
-        let errors = [rmse(&fit.regressor.predict(x)?, y), rmse(&fit.regressor.predict(x_test)?, y_test)];
-        (errors, fit.regressor.neurons(), seconds, fit.curve, "whole-table; errors are on the target's [0, 1] scale")
+        let errors =
+            [rmse(&fit.regressor.predict(x)?, y), rmse(&fit.regressor.predict(x_test)?, y_test)];
+        (
+            errors,
+            fit.regressor.neurons(),
+            seconds,
+            fit.curve,
+            "whole-table; errors are on the target's [0, 1] scale",
+        )
     } else {
-        let (lesson, start) = (Lesson { table, target, rows: train, groups: None, watched: test }, Instant::now());
+        let (lesson, start) =
+            (Lesson { table, target, rows: train, groups: None, watched: test }, Instant::now());
         let (model, curve) = Model::fit::<B>(lesson, &params.method, rng, device)?;
         let (seconds, targets) = (start.elapsed().as_secs_f64(), table.numbers(target)?);
         context.save("model.bin", &model.to_bytes())?;
-        let error = |rows: &[usize]| model.predict_rows(table, rows).map(|found| rmse(&found, rows.iter().map(|&row| targets[row])));
-        ([error(train)?, error(test)?], model.regressor().neurons(), seconds, curve, "training rows; errors are in the target's units")
+        let error = |rows: &[usize]| {
+            model
+                .predict_rows(table, rows)
+                .map(|found| rmse(&found, rows.iter().map(|&row| targets[row])))
+        };
+        (
+            [error(train)?, error(test)?],
+            model.regressor().neurons(),
+            seconds,
+            curve,
+            "training rows; errors are in the target's units",
+        )
     };
     let outcome = Outcome::default()
         .with_metric("train_rmse", errors[0])
@@ -197,9 +261,12 @@ fn run<B: Kernels>(params: &Params, context: &Context<'_>, device: &B::Device) -
         .with_metric("neurons", neurons as f64)
         .with_metric("fit_seconds", seconds)
         .with_note("scaled_on", scaling);
-    let along = |of: fn(&Point) -> Option<f64>| Curve::counted(curve.iter().filter_map(of).collect());
+    let along =
+        |of: fn(&Point) -> Option<f64>| Curve::counted(curve.iter().filter_map(of).collect());
     Ok(match params.method {
-        Method::Convex(_) => outcome.with_curve("train_rmse", along(|point| Some(point.train_rmse))).with_curve("test_rmse", along(|point| point.held_out_rmse)),
+        Method::Convex(_) => outcome
+            .with_curve("train_rmse", along(|point| Some(point.train_rmse)))
+            .with_curve("test_rmse", along(|point| point.held_out_rmse)),
         _ => outcome,
     })
 }

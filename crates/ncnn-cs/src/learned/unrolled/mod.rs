@@ -20,7 +20,7 @@ use training::Training;
 /// Multiply-adds for each pixel of a recovered image, which the default number of stages fills.
 const RECOVERY_BUDGET: f64 = 20_000.0;
 /// Multiply-adds in the forward passes of default training: about two minutes on two cores.
-const TRAINING_BUDGET: f64 = 2.2e12;
+const TRAINING_BUDGET: f64 = 1.4e12;
 /// Default training stops after this many passes over the images.
 const MOST_EPOCHS: usize = 200;
 const CHANNELS: usize = 12;
@@ -49,7 +49,13 @@ pub struct Unrolled {
 
 impl Default for Unrolled {
     fn default() -> Self {
-        Self { stages: None, channels: CHANNELS, steps: None, batch_size: None, learning_rate: 3e-3 }
+        Self {
+            stages: None,
+            channels: CHANNELS,
+            steps: None,
+            batch_size: None,
+            learning_rate: 8e-3,
+        }
     }
 }
 
@@ -59,7 +65,11 @@ impl Unrolled {
         require_count("channels", self.channels, 256)?;
         require_count("steps", self.steps.unwrap_or(1), 1_000_000_000)?;
         require_count("batch_size", self.batch_size.unwrap_or(1), 65_536)?;
-        require(self.learning_rate > 0.0 && self.learning_rate.is_finite(), "learning_rate", "must be above 0")
+        require(
+            self.learning_rate > 0.0 && self.learning_rate.is_finite(),
+            "learning_rate",
+            "must be above 0",
+        )
     }
 
     fn batch_size(&self, pixels: usize) -> usize {
@@ -71,25 +81,35 @@ impl Unrolled {
         4.0 * planes as f64 * (self.batch_size(shape.pixels()) * shape.pixels()) as f64
     }
 
-    pub(super) fn train<B: Kernels>(&self, fit: LinearFit<B>, lesson: &Lesson, run: &mut Loop) -> Result<(Weights<B>, Vec<(usize, f64)>), Error> {
+    pub(super) fn train<B: Kernels>(
+        &self,
+        fit: LinearFit<B>,
+        lesson: &Lesson,
+        run: &mut Loop,
+    ) -> Result<(Weights<B>, Vec<(usize, f64)>), Error> {
         let ([rank, pixels], device) = (fit.rows.dims(), fit.rows.device());
         let convolutions = (9 * (self.channels + 2) * (self.channels + 1)) as f64;
-        let stages = (RECOVERY_BUDGET / (convolutions + 2.0 * rank as f64)).round().clamp(6.0, 16.0);
+        let stages =
+            (RECOVERY_BUDGET / (convolutions + 2.0 * rank as f64)).round().clamp(6.0, 16.0);
         let stages = self.stages.unwrap_or(stages as usize);
         let batch_size = self.batch_size(pixels).min(lesson.train.count());
         // Products of so few images wait for memory, as if they had 16 more.
         let products = 2.0 * (rank * (batch_size + 16)) as f64;
         let step_cost = (stages * pixels) as f64 * (convolutions * batch_size as f64 + products);
         let affordable = (TRAINING_BUDGET / step_cost) as usize;
-        let steps = self.steps.unwrap_or(affordable.min(MOST_EPOCHS * lesson.train.count() / batch_size).max(200));
-        tracing::info!("training {stages} stages of {} channels for {steps} steps of {batch_size} images", self.channels);
+        let steps = self
+            .steps
+            .unwrap_or(affordable.min(MOST_EPOCHS * lesson.train.count() / batch_size).max(200));
+        tracing::info!(
+            "training {stages} stages of {} channels for {steps} steps of {batch_size} images",
+            self.channels
+        );
 
         let stages = Stages::new(&fit, lesson, stages, self.channels)?;
-        let mut training = Training::new(stages, fit, lesson, steps, batch_size, self.learning_rate)?;
+        let mut training =
+            Training::new(stages, fit, lesson, steps, batch_size, self.learning_rate)?;
         run.drive(&mut training, &device)?;
         let (stages, curve) = training.finish();
         Ok((Weights::Unrolled(stages), curve))
     }
 }
-
-fn knob(name: &str, default: f32) -> f32 { std::env::var(format!("K_{name}")).map_or(default, |v| v.parse().unwrap()) }

@@ -36,7 +36,9 @@ impl<B: Kernels> Soap<B> {
     pub(super) fn direction(&mut self, gradient: Tensor<B, 2>, number: usize) -> Tensor<B, 2> {
         // Sums with growing weights are running means that need no pass to decay them.
         let growth = MEMORY.powi(-(((number - 1) % REFRESH) as i32));
-        for (covariance, side) in self.covariances.iter_mut().zip([gradient.clone(), gradient.clone().transpose()]) {
+        for (covariance, side) in
+            self.covariances.iter_mut().zip([gradient.clone(), gradient.clone().transpose()])
+        {
             covariance.inplace(|sum| B::product_add(sum, side.clone() * growth, side.transpose()));
         }
         if number.is_multiple_of(REFRESH) || number < REFRESH && number.is_power_of_two() {
@@ -49,7 +51,9 @@ impl<B: Kernels> Soap<B> {
         self.second = self.second.clone() * MEMORY + turned.clone() * turned * (1.0 - MEMORY);
         let [first, second] = [MOMENTUM, MEMORY].map(|beta| 1.0 - beta.powf(number as f32));
         // Just after a refresh, a direction's mean square can be far too small for it.
-        let step = (turn(self.first.clone()) * (second.sqrt() / first) / (self.second.clone().sqrt() + 1e-8)).clamp(-2.0, 2.0);
+        let step = (turn(self.first.clone()) * (second.sqrt() / first)
+            / (self.second.clone().sqrt() + 1e-8))
+            .clamp(-2.0, 2.0);
         B::product_transposed(B::product(left, step), right)
     }
 
@@ -57,7 +61,9 @@ impl<B: Kernels> Soap<B> {
         for (covariance, basis) in self.covariances.iter_mut().zip(&mut self.bases) {
             let (size, values) = (basis.dims()[0], to_vec(covariance.clone()));
             let finite = values.iter().all(|value| value.is_finite());
-            if let Some((_, vectors)) = finite.then(|| eigen(widen(rows_of(&values, size)).as_ref())).flatten() {
+            if let Some((_, vectors)) =
+                finite.then(|| eigen(widen(rows_of(&values, size)).as_ref())).flatten()
+            {
                 *basis = upload(narrow(vectors.as_ref()), size, &basis.device());
             }
             if decay {

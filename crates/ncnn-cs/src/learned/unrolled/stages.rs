@@ -34,7 +34,12 @@ pub(super) type Trace<B> = [(Vec<Tensor<B, 3>>, Tensor<B, 3>); 2];
 
 impl<B: Kernels> Stages<B> {
     /// Stages that at first only pass their features on and add the correction.
-    pub(super) fn new(fit: &LinearFit<B>, lesson: &Lesson, stages: usize, channels: usize) -> Result<Self, Error> {
+    pub(super) fn new(
+        fit: &LinearFit<B>,
+        lesson: &Lesson,
+        stages: usize,
+        channels: usize,
+    ) -> Result<Self, Error> {
         let (rng, device) = (&mut lesson.rng(0), fit.rows.device());
         let mut weights = Vec::new();
         for stage in 0..stages {
@@ -49,17 +54,20 @@ impl<B: Kernels> Stages<B> {
                         (false, _) => 0.1,
                     };
                     let passes = output < carried && at == TAPS * output + CENTRE;
-                    *weight = deviation * rng.sample::<f32, _>(StandardNormal) + 0.8 * f32::from(passes);
+                    *weight =
+                        deviation * rng.sample::<f32, _>(StandardNormal) + 0.8 * f32::from(passes);
                 }
             }
             let mut head = vec![0.0; TAPS * (channels + 2) + 1];
             head[TAPS * channels + CENTRE] = 1.0;
             head[TAPS * (channels + 1) + CENTRE] = MAGNIFICATION.recip();
-            weights.extend([upload(body, columns, &device), upload(&head[..], head.len(), &device)]);
+            weights
+                .extend([upload(body, columns, &device), upload(&head[..], head.len(), &device)]);
         }
         // The sample covariance fits its own images too well, unless they far outnumber the readings.
-        let share = 0.75 * (1.0 - 4.0 * fit.noise.len() as f32 / fit.statistics.count as f32).max(0.0);
-        let feedback = fit.other_gain(share, super::knob("RIDGE", 0.3), super::knob("DIS", 4.0).into())? * MAGNIFICATION;
+        let share =
+            0.75 * (1.0 - 4.0 * fit.noise.len() as f32 / fit.statistics.count as f32).max(0.0);
+        let feedback = fit.other_gain(share, 0.3, 4.0)? * MAGNIFICATION;
         let width = lesson.sensing.shape().width;
         Ok(Self { linear: fit.estimator.clone(), width, rows: fit.rows.clone(), feedback, weights })
     }
@@ -72,18 +80,28 @@ impl<B: Kernels> Stages<B> {
     fn layers(&self, stage: usize) -> [Convolution; 2] {
         let (width, levels) = (self.width, self.linear.range.map(|level| level * self.scale()));
         [
-            Convolution { width, dilation: [[1, 2, 1, 3], [1,1,1,1], [1,2,4,2], [2,1,2,1], [1,3,6,2]][super::knob("DIL", 0.0) as usize][stage % 4], bounds: [0.0, f32::INFINITY] },
+            Convolution {
+                width,
+                dilation: DILATIONS[stage % DILATIONS.len()],
+                bounds: [0.0, f32::INFINITY],
+            },
             Convolution { width, dilation: 1, bounds: levels },
         ]
     }
 
     /// From whitened readings and their linear estimate to images times [`scale`](Self::scale).
-    pub(super) fn forward(&self, whitened: Tensor<B, 2>, estimate: Tensor<B, 2>, mut keep: impl FnMut(Trace<B>)) -> Tensor<B, 2> {
+    pub(super) fn forward(
+        &self,
+        whitened: Tensor<B, 2>,
+        estimate: Tensor<B, 2>,
+        mut keep: impl FnMut(Trace<B>),
+    ) -> Tensor<B, 2> {
         let whitened = whitened * self.scale();
         let mut images = self.linear.clip(estimate) * self.scale();
         let mut features = None;
         for (stage, [to_features, to_image]) in self.weights.as_chunks().0.iter().enumerate() {
-            let residual = whitened.clone() - B::product_transposed(images.clone(), self.rows.clone());
+            let residual =
+                whitened.clone() - B::product_transposed(images.clone(), self.rows.clone());
             let correction = B::product(residual, self.feedback.clone());
             let own = [images, correction].map(|planes| planes.unsqueeze_dim::<3>(1));
             let [body, head] = self.layers(stage);
@@ -99,20 +117,33 @@ impl<B: Kernels> Stages<B> {
     }
 
     /// The gradient of each of the weights, from that of the images.
-    pub(super) fn backward(&self, traces: Vec<Trace<B>>, mut of_images: Tensor<B, 2>) -> Vec<Tensor<B, 2>> {
+    pub(super) fn backward(
+        &self,
+        traces: Vec<Trace<B>>,
+        mut of_images: Tensor<B, 2>,
+    ) -> Vec<Tensor<B, 2>> {
         let (mut gradients, mut of_features) = (Vec::new(), None::<Tensor<B, 3>>);
         for (stage, [(before, features), (after, output)]) in traces.into_iter().enumerate().rev() {
             let [body, head] = self.layers(stage);
-            let (of_head, mut late) = B::convolve_backward(head, &after, &self.weights[2 * stage + 1], output, of_images.unsqueeze_dim(1));
+            let (of_head, mut late) = B::convolve_backward(
+                head,
+                &after,
+                &self.weights[2 * stage + 1],
+                output,
+                of_images.unsqueeze_dim(1),
+            );
             let of_new = of_features.into_iter().fold(late.remove(0), Tensor::add);
-            let (of_body, mut early) = B::convolve_backward(body, &before, &self.weights[2 * stage], features, of_new);
+            let (of_body, mut early) =
+                B::convolve_backward(body, &before, &self.weights[2 * stage], features, of_new);
             gradients.extend([of_head, of_body]);
             if stage == 0 {
                 break;
             }
             of_features = Some(early.remove(0));
-            let mut both = early.into_iter().zip(late).map(|(early, late)| (early + late).squeeze_dim::<2>(1));
-            let [direct, of_correction] = [(); 2].map(|()| both.next().expect("there are two planes"));
+            let mut both =
+                early.into_iter().zip(late).map(|(early, late)| (early + late).squeeze_dim::<2>(1));
+            let [direct, of_correction] =
+                [(); 2].map(|()| both.next().expect("there are two planes"));
             let of_residual = B::product_transposed(of_correction, self.feedback.clone());
             of_images = B::product_add(direct, of_residual.neg(), self.rows.clone());
         }
@@ -126,7 +157,11 @@ impl<B: Kernels> Stages<B> {
         archive.put_list("stages", &self.weights);
     }
 
-    pub(in crate::learned) fn load(archive: &mut Archive, sensing: &Sensing, device: &B::Device) -> Result<Self, Error> {
+    pub(in crate::learned) fn load(
+        archive: &mut Archive,
+        sensing: &Sensing,
+        device: &B::Device,
+    ) -> Result<Self, Error> {
         let linear = Estimator::<B>::load(archive, sensing, device)?;
         let feedback = archive.take("feedback", linear.gain.dims(), device)?;
         let weights = archive.take_list::<B>("stages", device);
@@ -137,7 +172,13 @@ impl<B: Kernels> Stages<B> {
         });
         let found: Vec<_> = weights.iter().flat_map(Tensor::dims).collect();
         ncnn_core::Error::require_shape("the stages' weights", &Vec::from_iter(shapes), &found)?;
-        Ok(Self { rows: linear.rows(sensing), width: sensing.shape().width, linear, feedback, weights })
+        Ok(Self {
+            rows: linear.rows(sensing),
+            width: sensing.shape().width,
+            linear,
+            feedback,
+            weights,
+        })
     }
 }
 
@@ -148,7 +189,10 @@ impl<B: Kernels> Decoder for Stages<B> {
         }
         in_batches::<B>(measured, self.linear.whitening.dims()[0], 32, |batch| {
             let whitened = self.linear.whiten(batch);
-            to_vec(self.forward(whitened.clone(), self.linear.estimate(whitened), drop) / self.scale()).into()
+            to_vec(
+                self.forward(whitened.clone(), self.linear.estimate(whitened), drop) / self.scale(),
+            )
+            .into()
         })
     }
 }
@@ -166,19 +210,35 @@ mod tests {
         type Plain = Autodiff<Flex>;
         let mut rng = rand_pcg::Pcg64::seed_from_u64(0);
         let mut draw = |rows: usize, columns| {
-            let values: Vec<f32> = (0..rows * columns).map(|_| rng.random_range(-0.3..0.4)).collect();
+            let values: Vec<f32> =
+                (0..rows * columns).map(|_| rng.random_range(-0.3..0.4)).collect();
             upload::<Plain>(values, columns, &Default::default())
         };
-        let linear = Estimator { whitening: draw(6, 6), mean: draw(1, 35), centre: draw(1, 6), gain: draw(6, 35), range: [-2.0, 2.0] };
-        let weights = [(3, 19), (1, 46), (3, 46), (1, 46), (3, 46), (1, 46)].map(|(rows, columns)| draw(rows, columns).require_grad());
-        let stages = Stages { linear, width: 7, rows: draw(6, 35), feedback: draw(6, 35), weights: weights.to_vec() };
+        let linear = Estimator {
+            whitening: draw(6, 6),
+            mean: draw(1, 35),
+            centre: draw(1, 6),
+            gain: draw(6, 35),
+            range: [-2.0, 2.0],
+        };
+        let weights = [(3, 19), (1, 46), (3, 46), (1, 46), (3, 46), (1, 46)]
+            .map(|(rows, columns)| draw(rows, columns).require_grad());
+        let stages = Stages {
+            linear,
+            width: 7,
+            rows: draw(6, 35),
+            feedback: draw(6, 35),
+            weights: weights.to_vec(),
+        };
         let (mut traces, slope) = (Vec::new(), draw(2, 35));
         let images = stages.forward(draw(2, 6), draw(2, 35), |trace| traces.push(trace));
         let derived = (images * slope.clone()).sum().backward();
         for (found, leaf) in stages.backward(traces, slope).into_iter().zip(weights) {
             let expected = leaf.grad(&derived).unwrap();
             let scale = expected.clone().abs().max().into_scalar();
-            assert!(scale > 0.0 && (found.inner() - expected).abs().max().into_scalar() < 1e-4 * scale);
+            assert!(
+                scale > 0.0 && (found.inner() - expected).abs().max().into_scalar() < 1e-4 * scale
+            );
         }
     }
 }

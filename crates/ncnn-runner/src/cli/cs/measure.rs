@@ -33,17 +33,24 @@ pub(crate) struct Measure {
 impl Measure {
     pub(super) fn run(&self) -> anyhow::Result<()> {
         let shown = self.output.display();
-        let format = MatrixFormat::of(&self.output).with_context(|| format!("cannot write {shown}: the name must end in .npy or .csv"))?;
+        let format = MatrixFormat::of(&self.output)
+            .with_context(|| format!("cannot write {shown}: the name must end in .npy or .csv"))?;
         check_output(&self.output, &[&self.images.images, &self.model])?;
         let sensing = read_model::<Cpu>(&self.model, &Default::default())?.sensing().clone();
-        let sensing = sensing.clone().with_noise_std(self.noise_std.unwrap_or(sensing.noise_std()))?;
-        let (images, size) = (self.images.load()?, Size { height: sensing.shape().height, width: sensing.shape().width });
+        let sensing =
+            sensing.clone().with_noise_std(self.noise_std.unwrap_or(sensing.noise_std()))?;
+        let (images, size) = (
+            self.images.load()?,
+            Size { height: sensing.shape().height, width: sensing.shape().width },
+        );
         ensure!(
             images.0.size() == size,
             "{}: the images are {}, but the model is for {size}\n  help: give the `--crop` or `--resize` that it was trained with",
-            self.images.images.display(), images.0.size()
+            self.images.images.display(),
+            images.0.size()
         );
-        let (indices, mut rng) = (Vec::from_iter(0..images.count()), rand_pcg::Pcg64::seed_from_u64(self.seed));
+        let (indices, mut rng) =
+            (Vec::from_iter(0..images.count()), rand_pcg::Pcg64::seed_from_u64(self.seed));
         write_file(&self.output, |file| {
             format.start(file, images.count(), &[sensing.measurements()])?;
             for batch in (Selection { set: &images, indices: &indices }).batches() {
@@ -51,7 +58,12 @@ impl Measure {
             }
             Ok(())
         })?;
-        print(format_args!("Wrote {} rows of {} measurements, with noise of {}, to {shown}", images.count(), sensing.measurements(), sensing.noise_std()));
+        print(format_args!(
+            "Wrote {} rows of {} measurements, with noise of {}, to {shown}",
+            images.count(),
+            sensing.measurements(),
+            sensing.noise_std()
+        ));
         Ok(())
     }
 }

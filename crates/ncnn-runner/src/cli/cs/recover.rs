@@ -59,34 +59,61 @@ impl Recover {
     pub(super) fn run<B: Kernels>(&self, device: &B::Device) -> anyhow::Result<()> {
         let matrix = self.matrix.as_deref().unwrap_or_default();
         match MatrixFormat::of(&self.output) {
-            Some(_) => check_output(&self.output, &[&self.readings, self.model.as_deref().unwrap_or(Path::new(matrix))])?,
+            Some(_) => check_output(
+                &self.output,
+                &[&self.readings, self.model.as_deref().unwrap_or(Path::new(matrix))],
+            )?,
             None => check_folder(&self.output)?,
         }
         if let Some(path) = &self.model {
             let (model, mut screening) = (read_model::<B>(path, device)?, Screening::default());
-            let count = self.each_batch(model.sensing(), |batch| Ok(model.screen(batch, &mut screening)?))?;
+            let count =
+                self.each_batch(model.sensing(), |batch| Ok(model.screen(batch, &mut screening)?))?;
             match screening.objection() {
                 Some(objection) if self.force => tracing::warn!("{objection}"),
-                Some(objection) => bail!("{}: {objection}\n  help: check the readings against the model's matrix; `--force` goes on anyway", self.readings.display()),
+                Some(objection) => bail!(
+                    "{}: {objection}\n  help: check the readings against the model's matrix; `--force` goes on anyway",
+                    self.readings.display()
+                ),
                 None => {}
             }
             return self.write(&model, model.sensing(), count);
         }
         let method = super::method(self.method.as_deref().unwrap_or_default(), &self.set)?;
-        ensure!(!method.needs_images(), "this needs training images\n  help: use `ncnn cs train` for a learned method, or give `lambda` a number");
-        let (shape, matrix) = (shape_of(self.shape.context("`--shape` is missing")?), MatrixSource::open(matrix, Path::new(""))?);
-        let rows = matrix.rows().context("`--matrix` must be the file of the matrix that made the readings")?;
+        ensure!(
+            !method.needs_images(),
+            "this needs training images\n  help: use `ncnn cs train` for a learned method, or give `lambda` a number"
+        );
+        let (shape, matrix) = (
+            shape_of(self.shape.context("`--shape` is missing")?),
+            MatrixSource::open(matrix, Path::new(""))?,
+        );
+        let rows = matrix
+            .rows()
+            .context("`--matrix` must be the file of the matrix that made the readings")?;
         memory::require(method.memory(shape, rows, 0))?;
-        let sensing = matrix.sensing(rows, shape, &mut rand_pcg::Pcg64::seed_from_u64(0))?.with_noise_std(self.noise_std.unwrap_or(0.0))?;
+        let sensing = matrix
+            .sensing(rows, shape, &mut rand_pcg::Pcg64::seed_from_u64(0))?
+            .with_noise_std(self.noise_std.unwrap_or(0.0))?;
         let count = self.each_batch(&sensing, |_| Ok(()))?;
         self.write(&method.decoder::<B>(&sensing, device)?, &sensing, count)
     }
 
     /// Calls `visit` with each batch of readings, and counts the rows.
-    fn each_batch(&self, sensing: &Sensing, mut visit: impl FnMut(&[f32]) -> anyhow::Result<()>) -> anyhow::Result<usize> {
-        let (mut reader, shown, expected) = (MatrixReader::open(&self.readings)?, self.readings.display(), sensing.measurements());
-        ensure!(reader.columns() == expected, "{shown}: each row has {} values, but the matrix makes {expected} measurements", reader.columns());
-        let (mut count, rows) = (0, ((1 << 21) / sensing.shape().pixels()).clamp(64, 4096).next_multiple_of(64));
+    fn each_batch(
+        &self,
+        sensing: &Sensing,
+        mut visit: impl FnMut(&[f32]) -> anyhow::Result<()>,
+    ) -> anyhow::Result<usize> {
+        let (mut reader, shown, expected) =
+            (MatrixReader::open(&self.readings)?, self.readings.display(), sensing.measurements());
+        ensure!(
+            reader.columns() == expected,
+            "{shown}: each row has {} values, but the matrix makes {expected} measurements",
+            reader.columns()
+        );
+        let (mut count, rows) =
+            (0, ((1 << 21) / sensing.shape().pixels()).clamp(64, 4096).next_multiple_of(64));
         while let batch @ [_, ..] = &reader.next_rows(rows)?[..] {
             visit(batch)?;
             count += batch.len() / expected;
@@ -101,9 +128,11 @@ impl Recover {
         let (mut done, mut unconverged) = (0, 0);
         let mut recover_into = |put: &mut dyn FnMut(usize, &[f32]) -> anyhow::Result<()>| {
             let found = self.each_batch(sensing, |batch| {
-                let recovery = decoder.recover(batch).with_context(|| self.readings.display().to_string())?;
+                let recovery =
+                    decoder.recover(batch).with_context(|| self.readings.display().to_string())?;
                 put(done, &recovery.images)?;
-                unconverged += recovery.stops.iter().filter(|&&stop| stop == Stop::NotConverged).count();
+                unconverged +=
+                    recovery.stops.iter().filter(|&&stop| stop == Stop::NotConverged).count();
                 done += recovery.images.len() / size.pixels();
                 progress.set(done as u64);
                 Ok(())
@@ -119,15 +148,22 @@ impl Recover {
             None => write_folder(&self.output, |folder| {
                 let digits = (count - 1).to_string().len().max(5);
                 recover_into(&mut |first, images| {
-                    Ok(images.par_chunks(size.pixels()).enumerate().try_for_each(|(at, image)| {
-                        let mut file = BufWriter::new(fs::File::create(folder.join(format!("{PICTURE}{:0digits$}.png", first + at)))?);
-                        write_png(&mut file, image, size).and_then(|()| std::io::Write::flush(&mut file))
-                    })?)
+                    Ok(images.par_chunks(size.pixels()).enumerate().try_for_each(
+                        |(at, image)| {
+                            let mut file = BufWriter::new(fs::File::create(
+                                folder.join(format!("{PICTURE}{:0digits$}.png", first + at)),
+                            )?);
+                            write_png(&mut file, image, size)
+                                .and_then(|()| std::io::Write::flush(&mut file))
+                        },
+                    )?)
                 })
             })?,
         }
         if unconverged > 0 {
-            tracing::warn!("{unconverged} of {count} images have not converged; raise `max_iterations` or `sweeps` with `--set`");
+            tracing::warn!(
+                "{unconverged} of {count} images have not converged; raise `max_iterations` or `sweeps` with `--set`"
+            );
         }
         print(format_args!("Wrote {count} images of {size} to {}", self.output.display()));
         Ok(())
@@ -138,14 +174,22 @@ impl Recover {
 fn check_folder(path: &Path) -> anyhow::Result<()> {
     let shown = path.display();
     if !path.exists() {
-        let is_picture = path.extension().is_some_and(|it| ["png", "jpg", "tif", "npz"].iter().any(|kind| it.eq_ignore_ascii_case(kind)));
-        ensure!(!is_picture, "cannot write {shown}: give an .npy or .csv file, or a folder for PNG files");
+        let is_picture = path.extension().is_some_and(|it| {
+            ["png", "jpg", "tif", "npz"].iter().any(|kind| it.eq_ignore_ascii_case(kind))
+        });
+        ensure!(
+            !is_picture,
+            "cannot write {shown}: give an .npy or .csv file, or a folder for PNG files"
+        );
         return check_output(&path.components().collect::<PathBuf>(), &[]);
     }
     for entry in fs::read_dir(path).with_context(|| format!("cannot write pictures to {shown}"))? {
         let name = entry?.file_name().to_string_lossy().into_owned();
         let number = name.strip_prefix(PICTURE).and_then(|rest| rest.strip_suffix(".png"));
-        ensure!(number.is_some_and(|it| it.parse::<u64>().is_ok()), "cannot write to {shown}: it holds other files, such as {name:?}\n  help: give a new or empty folder");
+        ensure!(
+            number.is_some_and(|it| it.parse::<u64>().is_ok()),
+            "cannot write to {shown}: it holds other files, such as {name:?}\n  help: give a new or empty folder"
+        );
     }
     Ok(())
 }

@@ -72,7 +72,10 @@ impl Fit {
     pub(super) fn run<B: Kernels>(&self, device: &B::Device) -> anyhow::Result<()> {
         let method: Method = shared::method(&self.method, &self.set)?;
         method.check()?;
-        let plots = self.plots.as_ref().map(|folder| ["learning-curve.png", "predicted.png"].map(|name| folder.join(name)));
+        let plots = self
+            .plots
+            .as_ref()
+            .map(|folder| ["learning-curve.png", "predicted.png"].map(|name| folder.join(name)));
         for output in plots.iter().flatten().chain([&self.output]) {
             check_output(output, &[&self.table, self.test.as_ref().unwrap_or(&self.table)])?;
         }
@@ -82,15 +85,21 @@ impl Fit {
         let named = || self.table.display().to_string();
         let (table, target, groups) = self.read()?;
         let all = Vec::from_iter(0..table.rows());
-        let whole = Lesson { table: &table, target, rows: &all, groups: groups.as_deref(), watched: &[] };
+        let whole =
+            Lesson { table: &table, target, rows: &all, groups: groups.as_deref(), watched: &[] };
         let fit = |lesson, method: &Method| -> anyhow::Result<(Model, Vec<Point>)> {
-            Model::fit::<B>(lesson, method, &mut Pcg64::seed_from_u64(self.seed), device).with_context(named)
+            Model::fit::<B>(lesson, method, &mut Pcg64::seed_from_u64(self.seed), device)
+                .with_context(named)
         };
         let (model, curve) = fit(whole, &method)?;
         write_file(&self.output, |file| Ok(file.write_all(&model.to_bytes())?))?;
         describe(&model, &table);
 
-        let mean = |rows: &[usize]| table.numbers(target).map(|all| rows.iter().map(|&row| all[row] / rows.len() as f64).sum::<f64>());
+        let mean = |rows: &[usize]| {
+            table
+                .numbers(target)
+                .map(|all| rows.iter().map(|&row| all[row] / rows.len() as f64).sum::<f64>())
+        };
         let (actual, constant, linear, own) = match &self.test {
             Some(test) => {
                 let format = match &table.columns()[target] {
@@ -98,21 +107,46 @@ impl Fit {
                     _ => unreachable!("the target holds numbers"),
                 };
                 let (actual, own) = self.predict_test(&model, test, format)?;
-                let linear = tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), || self.predict_test(&fit(whole, &Method::Linear {})?.0, test, format))?.1;
+                let linear = tracing::subscriber::with_default(
+                    tracing::subscriber::NoSubscriber::new(),
+                    || self.predict_test(&fit(whole, &Method::Linear {})?.0, test, format),
+                )?
+                .1;
                 print(format_args!("On the {} rows of {}:", actual.len(), test.display()));
                 (actual, mean(&all)?, linear, own)
             }
             None if self.split == Split::None || table.rows() == 1 => Default::default(),
             None => {
-                let (train, held) = holdout::divide(self.split, table.rows(), whole.groups, &mut Pcg64::seed_from_u64(!self.seed))?;
-                let predict = |method| anyhow::Ok(fit(Lesson { rows: &train, ..whole }, method)?.0.predict_rows(&table, &held)?);
-                let actual = table.numbers(target).map(|all| Vec::from_iter(held.iter().map(|&row| all[row])))?;
-                let scored = (actual, mean(&train)?, predict(&Method::Linear {})?, predict(&method)?);
-                print(format_args!("On {} held-out rows, after fitting the other {} in the same way:", held.len(), train.len()));
+                let (train, held) = holdout::divide(
+                    self.split,
+                    table.rows(),
+                    whole.groups,
+                    &mut Pcg64::seed_from_u64(!self.seed),
+                )?;
+                let predict = |method| {
+                    anyhow::Ok(
+                        fit(Lesson { rows: &train, ..whole }, method)?
+                            .0
+                            .predict_rows(&table, &held)?,
+                    )
+                };
+                let actual = table
+                    .numbers(target)
+                    .map(|all| Vec::from_iter(held.iter().map(|&row| all[row])))?;
+                let scored =
+                    (actual, mean(&train)?, predict(&Method::Linear {})?, predict(&method)?);
+                print(format_args!(
+                    "On {} held-out rows, after fitting the other {} in the same way:",
+                    held.len(),
+                    train.len()
+                ));
                 scored
             }
         };
-        let mut predicted = vec![("constant".to_owned(), vec![constant; actual.len()]), ("linear".to_owned(), linear)];
+        let mut predicted = vec![
+            ("constant".to_owned(), vec![constant; actual.len()]),
+            ("linear".to_owned(), linear),
+        ];
         predicted.extend((method != Method::Linear {}).then(|| (self.method.clone(), own)));
         let score = Some(Score { actual, predicted }).filter(|score| !score.actual.is_empty());
         score.iter().for_each(Score::print);
@@ -120,7 +154,12 @@ impl Fit {
             draw_curve(&curve, curve_path)?;
             score.iter().try_for_each(|score| score.draw(model.target(), predicted_path))?;
         }
-        print(format_args!("Wrote {}: {} neurons, fitted on all {} rows", self.output.display(), model.regressor().neurons(), table.rows()));
+        print(format_args!(
+            "Wrote {}: {} neurons, fitted on all {} rows",
+            self.output.display(),
+            model.regressor().neurons(),
+            table.rows()
+        ));
         Ok(())
     }
 
@@ -146,7 +185,12 @@ impl Fit {
     }
 
     /// The targets and the predictions of the test rows that have a target.
-    fn predict_test(&self, model: &Model, path: &Path, format: &Format) -> anyhow::Result<(Vec<f64>, Vec<f64>)> {
+    fn predict_test(
+        &self,
+        model: &Model,
+        path: &Path,
+        format: &Format,
+    ) -> anyhow::Result<(Vec<f64>, Vec<f64>)> {
         let (mut actual, mut predicted, mut format) = (Vec::new(), Vec::new(), format.clone());
         self.reading.predict(model, path, |batch, predictions| {
             let mut read = || {
@@ -155,7 +199,10 @@ impl Fit {
                 Format::settle(&mut settled, &self.reading.conventions());
                 [(format, _)] = settled;
                 for (row, cell) in batch.column(column).iter().enumerate() {
-                    if let Some(value) = format.parse(cell.unless(model.missing_marks())).map_err(|fault| batch.error(row, column, fault))? {
+                    if let Some(value) = format
+                        .parse(cell.unless(model.missing_marks()))
+                        .map_err(|fault| batch.error(row, column, fault))?
+                    {
                         actual.push(value);
                         predicted.push(predictions[row]);
                     }
@@ -172,7 +219,11 @@ impl Fit {
 fn describe(model: &Model, source: &Table) {
     let mut uses = std::collections::HashMap::<_, _>::from_iter(model.columns());
     uses.insert(model.target(), "the target".to_owned());
-    let rows = source.header().names().iter().map(|name| vec![name.clone(), uses.get(name.as_str()).cloned().unwrap_or_default()]);
+    let rows = source
+        .header()
+        .names()
+        .iter()
+        .map(|name| vec![name.clone(), uses.get(name.as_str()).cloned().unwrap_or_default()]);
     print(table(&["column", "use"], rows.collect()));
     source.notes().iter().for_each(|note| print(format_args!("Note: {note}")));
 }

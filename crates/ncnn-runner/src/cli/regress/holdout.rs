@@ -19,12 +19,23 @@ pub(super) enum Split {
 
 /// A number for each row, which the rows with one value in `column` share. A row with no value is alone.
 pub(super) fn groups(table: &Table, column: usize) -> anyhow::Result<Vec<usize>> {
-    let Column::Categories { keys, codes } = &table.columns()[column] else { bail!("the `--group` column is not read") };
-    Ok(codes.iter().enumerate().map(|(row, &code)| if code == NO_CATEGORY { keys.len() + row } else { code as usize }).collect())
+    let Column::Categories { keys, codes } = &table.columns()[column] else {
+        bail!("the `--group` column is not read")
+    };
+    Ok(codes
+        .iter()
+        .enumerate()
+        .map(|(row, &code)| if code == NO_CATEGORY { keys.len() + row } else { code as usize })
+        .collect())
 }
 
 /// The training rows and the held-out ones, each in the table's order.
-pub(super) fn divide(split: Split, rows: usize, groups: Option<&[usize]>, rng: &mut impl Rng) -> anyhow::Result<(Vec<usize>, Vec<usize>)> {
+pub(super) fn divide(
+    split: Split,
+    rows: usize,
+    groups: Option<&[usize]>,
+    rng: &mut impl Rng,
+) -> anyhow::Result<(Vec<usize>, Vec<usize>)> {
     let group = |row: usize| groups.map_or(row, |groups| groups[row]);
     let (mut sizes, mut order) = (HashMap::<usize, usize>::new(), Vec::new());
     for row in (0..rows).rev() {
@@ -32,7 +43,10 @@ pub(super) fn divide(split: Split, rows: usize, groups: Option<&[usize]>, rng: &
         order.extend((*size == 0).then_some(group(row)));
         *size += 1;
     }
-    ensure!(order.len() > 1, "a score needs at least two rows or groups\n  help: give `--test FILE` or `--split none`");
+    ensure!(
+        order.len() > 1,
+        "a score needs at least two rows or groups\n  help: give `--test FILE` or `--split none`"
+    );
     if split == Split::Random {
         order.shuffle(rng);
     }

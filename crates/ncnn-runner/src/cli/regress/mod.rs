@@ -62,18 +62,34 @@ struct ReadingArgs {
 
 impl ReadingArgs {
     fn conventions(&self) -> Vec<Convention> {
-        let decimal = self.decimal.map(|mark| [Convention::DecimalPoint, Convention::DecimalComma][mark as usize]);
-        decimal.into_iter().chain(self.dates.map(|order| [Convention::DayFirst, Convention::MonthFirst][order as usize])).collect()
+        let decimal = self
+            .decimal
+            .map(|mark| [Convention::DecimalPoint, Convention::DecimalComma][mark as usize]);
+        decimal
+            .into_iter()
+            .chain(
+                self.dates
+                    .map(|order| [Convention::DayFirst, Convention::MonthFirst][order as usize]),
+            )
+            .collect()
     }
 
     /// Calls `visit` with each batch of a file's rows and their predictions, and then tells the user
     /// of the rows that are unlike the training rows.
-    fn predict(&self, model: &Model, path: &Path, mut visit: impl FnMut(&RawTable, &[f64]) -> anyhow::Result<()>) -> anyhow::Result<()> {
-        let (mut reader, mut conventions) = (AnyTable::open(path, self.header)?, self.conventions());
+    fn predict(
+        &self,
+        model: &Model,
+        path: &Path,
+        mut visit: impl FnMut(&RawTable, &[f64]) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let (mut reader, mut conventions) =
+            (AnyTable::open(path, self.header)?, self.conventions());
         let (mut notices, mut rows, mut size) = (Notices::default(), 0, 4096);
         loop {
             let batch = reader.next_rows(size)?;
-            let predictions = model.predict_table(&batch, &mut conventions, &mut notices).with_context(|| path.display().to_string())?;
+            let predictions = model
+                .predict_table(&batch, &mut conventions, &mut notices)
+                .with_context(|| path.display().to_string())?;
             if rows > 0 && batch.rows() == 0 {
                 break;
             }
@@ -83,7 +99,11 @@ impl ReadingArgs {
         }
         reader.notes().iter().for_each(|note| tracing::warn!("{}: {note}", path.display()));
         let Notices { outside, unseen, missing } = notices;
-        for (count, what) in [(outside, "a value outside the training range"), (unseen, "an unseen category, taken as an average one"), (missing, "a missing value")] {
+        for (count, what) in [
+            (outside, "a value outside the training range"),
+            (unseen, "an unseen category, taken as an average one"),
+            (missing, "a missing value"),
+        ] {
             if count > 0 {
                 tracing::warn!("{}: {count} of {rows} rows have {what}", path.display());
             }

@@ -39,7 +39,13 @@ impl Predict {
         }
         match self.write(&model, &mut io::stdout().lock()) {
             // A reader such as `head` has had enough.
-            Err(error) if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) => Ok(()),
+            Err(error)
+                if error
+                    .downcast_ref::<io::Error>()
+                    .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+            {
+                Ok(())
+            }
             result => result,
         }
     }
@@ -47,16 +53,29 @@ impl Predict {
     fn write(&self, model: &Model, out: &mut dyn Write) -> anyhow::Result<()> {
         let (mut first, mut number) = (true, String::new());
         self.reading.predict(model, &self.table, |batch, predictions| {
-            let kept = self.keep.iter().map(|name| batch.header().select(name)).collect::<Result<Vec<_>, _>>();
-            let (kept, mut csv) = (kept.with_context(|| self.table.display().to_string())?, csv::Writer::from_writer(Vec::new()));
+            let kept = self
+                .keep
+                .iter()
+                .map(|name| batch.header().select(name))
+                .collect::<Result<Vec<_>, _>>();
+            let (kept, mut csv) = (
+                kept.with_context(|| self.table.display().to_string())?,
+                csv::Writer::from_writer(Vec::new()),
+            );
             if std::mem::take(&mut first) {
                 for name in kept.iter().map(|&column| &batch.header().names()[column]) {
-                    csv.write_field(&*spreadsheet_text(if name == "prediction" { "prediction_kept" } else { name }))?;
+                    csv.write_field(&*spreadsheet_text(if name == "prediction" {
+                        "prediction_kept"
+                    } else {
+                        name
+                    }))?;
                 }
                 csv.write_record(["prediction"])?;
             }
             for (row, prediction) in predictions.iter().enumerate() {
-                kept.iter().try_for_each(|&column| csv.write_field(&*spreadsheet_text(&batch.column(column).get(row).text())))?;
+                kept.iter().try_for_each(|&column| {
+                    csv.write_field(&*spreadsheet_text(&batch.column(column).get(row).text()))
+                })?;
                 number.clear();
                 write!(number, "{prediction:?}")?;
                 csv.write_record([&number])?;

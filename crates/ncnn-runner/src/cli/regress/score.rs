@@ -29,9 +29,18 @@ impl Score {
         let spread = rmse(&vec![actual().sum::<f64>() / count as f64; count], actual());
         let row = |(name, predicted): &(String, Vec<f64>)| {
             let error = rmse(predicted, actual());
-            let absolute = predicted.iter().zip(actual()).map(|(found, actual)| (found - actual).abs()).sum::<f64>() / count as f64;
+            let absolute = predicted
+                .iter()
+                .zip(actual())
+                .map(|(found, actual)| (found - actual).abs())
+                .sum::<f64>()
+                / count as f64;
             let varies = actual().any(|value| value != self.actual[0]);
-            let explained = if varies { format!("{:.4}", 1.0 - (error / spread).powi(2)) } else { "undefined".to_owned() };
+            let explained = if varies {
+                format!("{:.4}", 1.0 - (error / spread).powi(2))
+            } else {
+                "undefined".to_owned()
+            };
             vec![name.clone(), rounded(error), rounded(absolute), explained]
         };
         print(table(&["model", "RMSE", "MAE", "R²"], self.predicted.iter().map(row).collect()));
@@ -39,13 +48,22 @@ impl Score {
 
     pub(super) fn draw(&self, target: &str, path: &Path) -> anyhow::Result<()> {
         let (name, predicted) = self.predicted.last().expect("the fitted model is there");
-        let dots = self.actual.iter().copied().zip(predicted.iter().copied()).step_by(self.actual.len().div_ceil(DOTS));
-        let ends = [f64::min, f64::max].map(|pick| self.actual.iter().copied().fold(f64::NAN, pick));
+        let dots = self
+            .actual
+            .iter()
+            .copied()
+            .zip(predicted.iter().copied())
+            .step_by(self.actual.len().div_ceil(DOTS));
+        let ends =
+            [f64::min, f64::max].map(|pick| self.actual.iter().copied().fold(f64::NAN, pick));
         let plot = Plot {
             title: "Held-out rows".to_owned(),
             x_label: format!("actual {target}"),
             y_label: format!("predicted {target}"),
-            series: vec![Series::scatter(name, dots), Series::line("exact", ends.map(|end| (end, end)))],
+            series: vec![
+                Series::scatter(name, dots),
+                Series::line("exact", ends.map(|end| (end, end))),
+            ],
             ..Plot::default()
         };
         Ok(plot.save(path)?)
@@ -53,8 +71,23 @@ impl Score {
 }
 
 pub(super) fn draw_curve(curve: &[Point], path: &Path) -> anyhow::Result<()> {
-    let line = |label, of: fn(&Point) -> Option<f64>| Series::line(label, curve.iter().filter_map(|point| Some((point.neurons as f64, of(point)?))));
-    let mut series = vec![line("training", |point| Some(point.train_rmse)), line("held out", |point| point.held_out_rmse)];
+    let line = |label, of: fn(&Point) -> Option<f64>| {
+        Series::line(
+            label,
+            curve.iter().filter_map(|point| Some((point.neurons as f64, of(point)?))),
+        )
+    };
+    let mut series = vec![
+        line("training", |point| Some(point.train_rmse)),
+        line("held out", |point| point.held_out_rmse),
+    ];
     series.retain(|series| !series.points.is_empty());
-    Ok(Plot { title: "Learning curve".to_owned(), x_label: "neurons".to_owned(), y_label: "RMSE".to_owned(), series, ..Plot::default() }.save(path)?)
+    Ok(Plot {
+        title: "Learning curve".to_owned(),
+        x_label: "neurons".to_owned(),
+        y_label: "RMSE".to_owned(),
+        series,
+        ..Plot::default()
+    }
+    .save(path)?)
 }

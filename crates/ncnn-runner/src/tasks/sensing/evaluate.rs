@@ -12,10 +12,19 @@ const SAMPLES: usize = 10;
 
 /// Adds the figures to `outcome`, and writes each image's to `images.csv`. With `export`, the
 /// matrix, the measurements and the true images are saved too.
-pub(super) fn evaluate(decoder: &dyn Decoder, sensing: &Sensing, test: Selection, window: Window, export: bool, context: &Context<'_>, mut outcome: Outcome) -> Result<Outcome, TaskError> {
+pub(super) fn evaluate(
+    decoder: &dyn Decoder,
+    sensing: &Sensing,
+    test: Selection,
+    window: Window,
+    export: bool,
+    context: &Context<'_>,
+    mut outcome: Outcome,
+) -> Result<Outcome, TaskError> {
     let (shape @ Shape { height, width }, count) = (sensing.shape(), test.count());
     let (rng, progress) = (&mut context.rng("noise"), context.progress("recovering", count as u64));
-    let (mut qualities, mut stops, mut iterations, mut seconds) = (Vec::new(), Vec::new(), Vec::new(), 0.0);
+    let (mut qualities, mut stops, mut iterations, mut seconds) =
+        (Vec::new(), Vec::new(), Vec::new(), 0.0);
     let (mut all_measured, mut all_true) = (Vec::new(), Vec::new());
     for truth in test.batches() {
         let measured = sensing.measure(&truth, rng)?;
@@ -24,7 +33,12 @@ pub(super) fn evaluate(decoder: &dyn Decoder, sensing: &Sensing, test: Selection
         seconds += start.elapsed().as_secs_f64();
         qualities.extend(Quality::of_each(&truth, &recovery.images, shape, window)?);
         let first = |images: &[f32]| images[..images.len().min(SAMPLES * shape.pixels())].to_vec();
-        outcome.samples.get_or_insert_with(|| Samples { height, width, truth: first(&truth), recovered: first(&recovery.images) });
+        outcome.samples.get_or_insert_with(|| Samples {
+            height,
+            width,
+            truth: first(&truth),
+            recovered: first(&recovery.images),
+        });
         stops.extend(recovery.stops);
         iterations.extend(recovery.iterations);
         if export {
@@ -35,8 +49,13 @@ pub(super) fn evaluate(decoder: &dyn Decoder, sensing: &Sensing, test: Selection
     }
 
     let mut table = "image,rre,psnr,ssim,stop\n".to_owned();
-    for (at, (Quality { rre, psnr, ssim }, image)) in qualities.iter().zip(test.indices).enumerate() {
-        writeln!(table, "{image},{rre},{psnr},{ssim},{}", stops.get(at).map_or_else(String::new, ToString::to_string))?;
+    for (at, (Quality { rre, psnr, ssim }, image)) in qualities.iter().zip(test.indices).enumerate()
+    {
+        writeln!(
+            table,
+            "{image},{rre},{psnr},{ssim},{}",
+            stops.get(at).map_or_else(String::new, ToString::to_string)
+        )?;
     }
     context.save("images.csv", table.as_bytes())?;
     let arrays = [
@@ -52,11 +71,22 @@ pub(super) fn evaluate(decoder: &dyn Decoder, sensing: &Sensing, test: Selection
     }
 
     let Quality { rre, psnr, ssim } = Quality::mean(&qualities);
-    outcome.metrics.splice(..0, [("rre", rre), ("psnr", psnr), ("ssim", ssim)].map(|(name, value)| (name.to_owned(), value)));
-    outcome.metrics.splice(4..4, [("recover_seconds", seconds), ("ms_per_image", 1e3 * seconds / count as f64)].map(|(name, value)| (name.to_owned(), value)));
+    outcome.metrics.splice(
+        ..0,
+        [("rre", rre), ("psnr", psnr), ("ssim", ssim)]
+            .map(|(name, value)| (name.to_owned(), value)),
+    );
+    outcome.metrics.splice(
+        4..4,
+        [("recover_seconds", seconds), ("ms_per_image", 1e3 * seconds / count as f64)]
+            .map(|(name, value)| (name.to_owned(), value)),
+    );
     if let Some(stop) = super::problem::describe_stops(&stops) {
         let mean = iterations.iter().sum::<usize>() as f64 / count as f64;
         outcome = outcome.with_metric("iterations", mean).with_note("stop", stop);
     }
-    Ok(outcome.with_note("ssim_window", if window == Window::Uniform { "7x7 uniform" } else { "11x11 Gaussian" }))
+    Ok(outcome.with_note(
+        "ssim_window",
+        if window == Window::Uniform { "7x7 uniform" } else { "11x11 Gaussian" },
+    ))
 }

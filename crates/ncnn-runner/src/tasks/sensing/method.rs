@@ -20,7 +20,13 @@ pub trait UserMethod: Serialize + DeserializeOwned + Send + Sync + 'static {
     const VERSION: u32 = 1;
 
     /// Prepares a decoder for this matrix, from the training images if it wants them.
-    fn fit<B: Kernels>(&self, sensing: &Sensing, images: &dyn ImageSet, context: &Context<'_>, device: &B::Device) -> Result<Box<dyn Decoder>, TaskError>;
+    fn fit<B: Kernels>(
+        &self,
+        sensing: &Sensing,
+        images: &dyn ImageSet,
+        context: &Context<'_>,
+        device: &B::Device,
+    ) -> Result<Box<dyn Decoder>, TaskError>;
 }
 
 /// No decoders beside the standard ones.
@@ -30,7 +36,13 @@ pub enum NoDecoders {}
 impl UserMethod for NoDecoders {
     const NAMES: &[&str] = &[];
 
-    fn fit<B: Kernels>(&self, _: &Sensing, _: &dyn ImageSet, _: &Context<'_>, _: &B::Device) -> Result<Box<dyn Decoder>, TaskError> {
+    fn fit<B: Kernels>(
+        &self,
+        _: &Sensing,
+        _: &dyn ImageSet,
+        _: &Context<'_>,
+        _: &B::Device,
+    ) -> Result<Box<dyn Decoder>, TaskError> {
         match *self {}
     }
 }
@@ -45,8 +57,15 @@ pub(super) enum Choice<U> {
 impl<'de, U: UserMethod> Deserialize<'de> for Choice<U> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let table = toml::Table::deserialize(deserializer)?;
-        let is_own = table.get("name").and_then(toml::Value::as_str).is_some_and(|name| U::NAMES.contains(&name));
-        let choice = if is_own { table.try_into().map(Self::Own) } else { table.try_into().map(Self::Standard) };
+        let is_own = table
+            .get("name")
+            .and_then(toml::Value::as_str)
+            .is_some_and(|name| U::NAMES.contains(&name));
+        let choice = if is_own {
+            table.try_into().map(Self::Own)
+        } else {
+            table.try_into().map(Self::Standard)
+        };
         choice.map_err(|error| D::Error::custom(error.message()))
     }
 }
@@ -73,12 +92,27 @@ impl<U: UserMethod> Choice<U> {
         }
     }
 
-    pub(super) fn fit<B: Kernels>(&self, sensing: &Sensing, images: &dyn ImageSet, context: &Context<'_>, device: &B::Device) -> Result<Fitted<B>, TaskError> {
+    pub(super) fn fit<B: Kernels>(
+        &self,
+        sensing: &Sensing,
+        images: &dyn ImageSet,
+        context: &Context<'_>,
+        device: &B::Device,
+    ) -> Result<Fitted<B>, TaskError> {
         match self {
             Self::Standard(method) => method
-                .fit(sensing, images, &mut context.rng("training"), &mut context.supervisor(), device)
+                .fit(
+                    sensing,
+                    images,
+                    &mut context.rng("training"),
+                    &mut context.supervisor(),
+                    device,
+                )
                 .map_err(refusal("method.")),
-            Self::Own(method) => Ok(Fitted::Solver { decoder: method.fit::<B>(sensing, images, context, device)?, lambda: None }),
+            Self::Own(method) => Ok(Fitted::Solver {
+                decoder: method.fit::<B>(sensing, images, context, device)?,
+                lambda: None,
+            }),
         }
     }
 }

@@ -17,7 +17,9 @@ use serde::{Deserialize, Serialize};
 
 pub use method::{NoDecoders, UserMethod};
 
-use crate::{Context, Cores, Curve, Description, Environment, Inputs, Outcome, Task, TaskError, memory};
+use crate::{
+    Context, Cores, Curve, Description, Environment, Inputs, Outcome, Task, TaskError, memory,
+};
 use method::Choice;
 use problem::{Loaded, MatrixSource, NOISE_STD, shape_of};
 
@@ -80,8 +82,13 @@ impl<U: UserMethod> Params<U> {
     }
 
     fn images(&self, env: &Environment) -> Result<Arc<Loaded>, TaskError> {
-        let (source, options) = (self.source(env), ImageOptions { crop: self.crop, resize: self.resize, limit: self.limit });
-        env.cached(&format!("{source:?} {options:?}"), || Ok(Loaded(source.load(env.data(), &options)?)))
+        let (source, options) = (
+            self.source(env),
+            ImageOptions { crop: self.crop, resize: self.resize, limit: self.limit },
+        );
+        env.cached(&format!("{source:?} {options:?}"), || {
+            Ok(Loaded(source.load(env.data(), &options)?))
+        })
     }
 
     /// How many of `count` images are for testing and for training.
@@ -89,7 +96,10 @@ impl<U: UserMethod> Params<U> {
         let test = self.test.unwrap_or((count / 10).clamp(1, 5000));
         let train = self.train.unwrap_or(count.saturating_sub(test));
         if test.saturating_add(train) > count {
-            let message = format!("`train` ({train}) and `test` ({test}) need more than the {count} images of {}", self.dataset);
+            let message = format!(
+                "`train` ({train}) and `test` ({test}) need more than the {count} images of {}",
+                self.dataset
+            );
             return Err(TaskError::failed(message));
         }
         Ok((test, train))
@@ -109,16 +119,28 @@ impl<U: UserMethod> Task for SensingTask<U> {
             return Err(TaskError::invalid("measurements", "`measurements` is missing"));
         }
         let noise_std = params.noise_std.or(is_drawn.then_some(NOISE_STD)).ok_or_else(|| {
-            TaskError::invalid("sensing_matrix", "with your own matrix, `noise_std` must be given, in the measurements' units")
-                .with_help("the matrices that are drawn are \"gaussian\" and \"bernoulli\"")
+            TaskError::invalid(
+                "sensing_matrix",
+                "with your own matrix, `noise_std` must be given, in the measurements' units",
+            )
+            .with_help("the matrices that are drawn are \"gaussian\" and \"bernoulli\"")
         })?;
         params.noise_std = Some(noise_std);
-        for (key, level) in [("noise_std", noise_std), ("train_noise_std", *params.train_noise_std.get_or_insert(noise_std))] {
+        for (key, level) in [
+            ("noise_std", noise_std),
+            ("train_noise_std", *params.train_noise_std.get_or_insert(noise_std)),
+        ] {
             if !(0.0..1e18).contains(&level) {
-                return Err(TaskError::invalid(key, format!("`{key}` must be a number, 0 or more")));
+                return Err(TaskError::invalid(
+                    key,
+                    format!("`{key}` must be a number, 0 or more"),
+                ));
             }
         }
-        if let Some((key, _)) = [("test", params.test), ("limit", params.limit)].into_iter().find(|(_, count)| *count == Some(0)) {
+        if let Some((key, _)) = [("test", params.test), ("limit", params.limit)]
+            .into_iter()
+            .find(|(_, count)| *count == Some(0))
+        {
             return Err(TaskError::invalid(key, format!("`{key}` must be at least 1")));
         }
         let shape = shape_of(params.known_size().unwrap_or(Size::square(11)));
@@ -128,15 +150,27 @@ impl<U: UserMethod> Task for SensingTask<U> {
     }
 
     fn describe(&self, params: &Params<U>) -> Description {
-        let metrics = ["rre", "psnr", "ssim", "train_seconds", "recover_seconds", "ms_per_image", "iterations", "lambda"];
-        let memory = params.known_size().zip(params.measurements).map_or(0, |(size, measurements)| {
-            params.method.memory(shape_of(size), measurements, params.train.unwrap_or(0))
-        });
+        let metrics = [
+            "rre",
+            "psnr",
+            "ssim",
+            "train_seconds",
+            "recover_seconds",
+            "ms_per_image",
+            "iterations",
+            "lambda",
+        ];
+        let memory =
+            params.known_size().zip(params.measurements).map_or(0, |(size, measurements)| {
+                params.method.memory(shape_of(size), measurements, params.train.unwrap_or(0))
+            });
         Description {
             dataset: ImageSource::parse(&params.dataset, Path::new("")).name(),
             version: params.method.version(),
             metrics: metrics.map(str::to_owned).into(),
-            curves: ["loss", "validation_psnr"].map(|name| (name.to_owned(), "steps".to_owned())).into(),
+            curves: ["loss", "validation_psnr"]
+                .map(|name| (name.to_owned(), "steps".to_owned()))
+                .into(),
             cores: Cores::All,
             memory,
             uses_backend: true,
@@ -149,7 +183,10 @@ impl<U: UserMethod> Task for SensingTask<U> {
         let mut inputs = Inputs::from([("the images".to_owned(), checksum.to_string())]);
         if let MatrixSource::File { checksum, rows, .. } = &*params.matrix(env)? {
             if params.measurements.is_some_and(|measurements| measurements != *rows) {
-                return Err(TaskError::invalid("measurements", format!("`measurements` must be left out, or be the matrix's {rows} rows")));
+                return Err(TaskError::invalid(
+                    "measurements",
+                    format!("`measurements` must be left out, or be the matrix's {rows} rows"),
+                ));
             }
             params.method.check(Some(*rows))?;
             inputs.insert("the matrix".to_owned(), checksum.clone());
@@ -157,33 +194,60 @@ impl<U: UserMethod> Task for SensingTask<U> {
         Ok(inputs)
     }
 
-    fn run<B: Kernels>(&self, params: &Params<U>, context: &Context<'_>, device: &B::Device) -> Result<Outcome, TaskError> {
+    fn run<B: Kernels>(
+        &self,
+        params: &Params<U>,
+        context: &Context<'_>,
+        device: &B::Device,
+    ) -> Result<Outcome, TaskError> {
         let (images, matrix) = (params.images(context.env())?, params.matrix(context.env())?);
         let (shape, count) = (shape_of(images.0.size()), images.0.count());
         params.ssim_window.check(shape)?;
         let (test, train) = params.split(count)?;
         let mut order: Vec<usize> = (0..count).collect();
         order.shuffle(&mut context.rng("split"));
-        let [test, train] = [&order[..test], &order[test..][..train]].map(|indices| Selection { set: &*images, indices });
+        let [test, train] = [&order[..test], &order[test..][..train]]
+            .map(|indices| Selection { set: &*images, indices });
 
         let measurements = matrix.rows().or(params.measurements).expect("`resolve` has checked it");
-        memory::require(params.method.memory(shape, measurements, train.indices.len())).map_err(TaskError::failed)?;
-        let sensing = matrix.sensing(measurements, shape, &mut context.rng("matrix")).map_err(TaskError::failed)?;
-        let [testing, training] = [params.noise_std, params.train_noise_std].map(|level| sensing.clone().with_noise_std(level.unwrap_or(NOISE_STD)));
+        memory::require(params.method.memory(shape, measurements, train.indices.len()))
+            .map_err(TaskError::failed)?;
+        let sensing = matrix
+            .sensing(measurements, shape, &mut context.rng("matrix"))
+            .map_err(TaskError::failed)?;
+        let [testing, training] = [params.noise_std, params.train_noise_std]
+            .map(|level| sensing.clone().with_noise_std(level.unwrap_or(NOISE_STD)));
 
         let start = Instant::now();
         let fitted = params.method.fit::<B>(&training?, &train, context, device)?;
-        let mut outcome = Outcome::default().with_metric("train_seconds", start.elapsed().as_secs_f64());
+        let mut outcome =
+            Outcome::default().with_metric("train_seconds", start.elapsed().as_secs_f64());
         match &fitted {
-            Fitted::Solver { lambda, .. } => outcome.metrics.extend(lambda.map(|lambda| ("lambda".to_owned(), lambda.into()))),
+            Fitted::Solver { lambda, .. } => {
+                outcome.metrics.extend(lambda.map(|lambda| ("lambda".to_owned(), lambda.into())))
+            }
             Fitted::Learned(trained) => {
                 context.save("model.safetensors", &trained.model.to_bytes())?;
-                let name = if matches!(trained.model.method(), Method::Ncnn(_)) { "loss" } else { "validation_psnr" };
-                let (x, y) = trained.curve.iter().map(|&(step, value)| (step as f64, value)).unzip();
-                outcome.curves.extend((!trained.curve.is_empty()).then(|| (name.to_owned(), Curve { x, y })));
+                let name = if matches!(trained.model.method(), Method::Ncnn(_)) {
+                    "loss"
+                } else {
+                    "validation_psnr"
+                };
+                let (x, y) =
+                    trained.curve.iter().map(|&(step, value)| (step as f64, value)).unzip();
+                outcome
+                    .curves
+                    .extend((!trained.curve.is_empty()).then(|| (name.to_owned(), Curve { x, y })));
             }
         }
-        evaluate::evaluate(fitted.decoder(), &testing?, test, params.ssim_window, params.export, context, outcome)
+        evaluate::evaluate(
+            fitted.decoder(),
+            &testing?,
+            test,
+            params.ssim_window,
+            params.export,
+            context,
+            outcome,
+        )
     }
 }
-

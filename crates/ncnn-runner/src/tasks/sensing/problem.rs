@@ -53,27 +53,42 @@ impl MatrixSource {
         let path = base.join(text);
         let reader = MatrixReader::open(&path)?;
         let (columns, values) = (reader.columns(), reader.read_all()?);
-        Ok(Self::File { checksum: file_checksum(&path)?, rows: values.len() / columns, values, path })
+        Ok(Self::File {
+            checksum: file_checksum(&path)?,
+            rows: values.len() / columns,
+            values,
+            path,
+        })
     }
 
     pub(crate) fn rows(&self) -> Option<usize> {
         if let Self::File { rows, .. } = self { Some(*rows) } else { None }
     }
 
-    pub(crate) fn sensing(&self, measurements: usize, shape: Shape, rng: &mut impl Rng) -> anyhow::Result<Sensing> {
+    pub(crate) fn sensing(
+        &self,
+        measurements: usize,
+        shape: Shape,
+        rng: &mut impl Rng,
+    ) -> anyhow::Result<Sensing> {
         Ok(match self {
             Self::Gaussian => Sensing::gaussian(measurements, shape, rng)?,
             Self::Bernoulli => Sensing::bernoulli(measurements, shape, rng)?,
             Self::File { path, rows, values, .. } => {
                 let (Shape { height, width }, pixels) = (shape, shape.pixels());
-                let turned = if *rows == pixels { "\n  help: it looks transposed; save one row for each measurement" } else { "" };
+                let turned = if *rows == pixels {
+                    "\n  help: it looks transposed; save one row for each measurement"
+                } else {
+                    ""
+                };
                 ensure!(
                     values.len() == rows * pixels,
                     "{}: the matrix has {rows} rows of {} columns, but images of {height}x{width} have {pixels} pixels{turned}",
                     path.display(),
                     values.len() / rows.max(&1)
                 );
-                Sensing::from_matrix(values.clone(), shape).with_context(|| path.display().to_string())?
+                Sensing::from_matrix(values.clone(), shape)
+                    .with_context(|| path.display().to_string())?
             }
         })
     }
