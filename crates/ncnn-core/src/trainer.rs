@@ -3,13 +3,15 @@
 use burn::Tensor;
 use burn::tensor::backend::Backend;
 use burn::tensor::{ElementConversion, TensorData};
-use ncnn_kernels::Kernels;
+use ncnn_kernels::{Kernels, to_vec};
 use rand::Rng;
 
 use crate::{AdamW, Architecture, Batches, Error, Network, TrainingConfig};
 
 /// An epoch whose loss is this many times the first batch's has diverged.
 const DIVERGENCE: f32 = 1e3;
+/// So has one that leaves a bias this large.
+const RUNAWAY: f32 = 1e4;
 
 /// Pairs of an input and the output that it should give.
 pub trait Examples<B: Backend> {
@@ -127,7 +129,11 @@ impl<B: Kernels> Trainer<B> {
         if self.steps().is_multiple_of(self.batches.per_epoch(count)) {
             let [first, loss] =
                 [0, 1].map(|at| self.tally.clone().narrow(1, at, 1).into_scalar().elem::<f32>());
-            if !loss.is_finite() || loss > DIVERGENCE * first.max(1.0) {
+            // Runaway weights can also shut every sigmoid, which leaves an ordinary loss.
+            let mut biases =
+                self.optimiser.weights().iter().skip(1).step_by(3).cloned().flat_map(to_vec);
+            let sane = biases.all(|bias| bias.abs() < RUNAWAY);
+            if !sane || !loss.is_finite() || loss > DIVERGENCE * first.max(1.0) {
                 return Err(Error::Diverged { epoch: epoch + 1, loss });
             }
             self.tally = Tensor::from_floats([[first, 0.0]], &device);
@@ -159,7 +165,7 @@ impl<B: Kernels> Trainer<B> {
 #[cfg(test)]
 mod tests {
     use burn_flex::Flex;
-    use ncnn_kernels::{to_tensor, to_vec};
+    use ncnn_kernels::to_tensor;
     use rand::{RngExt, SeedableRng};
     use rand_pcg::Pcg64;
 
@@ -212,7 +218,7 @@ mod tests {
 
     #[test]
     fn divergence_is_an_error() {
-        for learning_rate in [100.0, 1e30] {
+        for learning_rate in [100.0, 1e9, 1e30] {
             let (trainer, examples) = start::<Flex>(learning_rate, 5);
             assert!(matches!(trainer.fit(&examples), Err(Error::Diverged { .. })));
         }

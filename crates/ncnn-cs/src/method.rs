@@ -111,7 +111,9 @@ impl Method {
             Self::Omp(omp) => Box::new(omp.decoder::<B>(sensing, device)?),
             Self::Tv(tv) => Box::new(tv.decoder::<B>(sensing, device)?),
             _ => {
-                return Err(Error::Unusable("this method has to be trained on images first".into()));
+                return Err(Error::Unusable(
+                    "this method has to be trained on images first".into(),
+                ));
             }
         })
     }

@@ -239,7 +239,7 @@ impl<S: Simd> Vector<S> {
         let bits = self.simd.transmute_u32s_f32s(sum.raw);
         let exponent = self.simd.wrapping_dyn_shr_u32s(bits, self.simd.splat_u32s(23));
         let exponent = self.simd.or_u32s(exponent, self.simd.splat_u32s(0x4B00_0000));
-        let exponent = self.with(self.simd.transmute_f32s_u32s(exponent)) - (8_388_608.0 + 126.5);
+        let exponent = self.with(self.simd.transmute_f32s_u32s(exponent)) - 8_388_608.0 - 126.5;
         let fraction = self.simd.and_u32s(bits, self.simd.splat_u32s(0x007F_FFFF));
         let fraction = self.simd.or_u32s(fraction, self.simd.splat_u32s(1f32.to_bits()));
         let fraction = self.with(self.simd.transmute_f32s_u32s(fraction));

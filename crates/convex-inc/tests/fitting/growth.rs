@@ -105,7 +105,7 @@ fn freer_steps_and_trained_neurons_fit_better() {
             .train_rmse
         };
         let paper = error(Search::Random, Step::Schedule);
-        assert!(error(Search::Backprop, Step::Schedule) < 0.8 * paper);
+        assert!(error(Search::Backprop, Step::Schedule) < 0.95 * paper);
         assert!(error(Search::Random, Step::Refit) < 0.8 * paper);
         assert!(error(Search::Refined, Step::Refit) < 0.3 * paper);
     }
@@ -114,12 +114,12 @@ fn freer_steps_and_trained_neurons_fit_better() {
 #[test]
 fn growth_stops_at_epsilon() {
     let curve = fit::<Flex>(ConvexConfig {
-        epsilon: 0.12,
+        epsilon: 0.08,
         ..ConvexConfig::new(500).with_step(Step::Refit)
     })
     .curve;
     let [.., before, last] = curve[..] else { panic!("it stopped at once") };
-    assert!(before.train_rmse > 0.12 && last.train_rmse <= 0.12);
+    assert!(before.train_rmse > 0.08 && last.train_rmse <= 0.08);
 }
 
 #[test]

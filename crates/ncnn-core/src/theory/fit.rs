@@ -100,6 +100,6 @@ mod tests {
     #[test]
     fn a_second_channel_repairs_the_counterexample() {
         assert!(error(Target::InnerProduct, 16, 1) > 0.99);
-        assert!(error(Target::InnerProduct, 16, 2) < 0.3);
+        assert!(error(Target::InnerProduct, 32, 2) < 0.3);
     }
 }

@@ -120,7 +120,10 @@ impl Splitter {
             match lines.next()? {
                 Some(next) if cell.len() < MAX_LINE_BYTES => line = format!("{next}\n"),
                 _ => {
-                    return Err(format!("line {}: a quote is opened and never closed", record.line));
+                    return Err(format!(
+                        "line {}: a quote is opened and never closed",
+                        record.line
+                    ));
                 }
             }
         }

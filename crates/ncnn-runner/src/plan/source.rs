@@ -75,7 +75,7 @@ impl Source {
         };
         let root = DeTable::parse(&self.text).ok().map(|root| DeValue::Table(root.into_inner()));
         let found =
-            root.iter().flat_map(|root| places.iter().rev().map(move |place| deepest(root, place)));
+            root.iter().flat_map(|root| places.iter().map(move |place| deepest(root, place)));
         self.error_at(
             found.min_by_key(|(missing, _)| *missing).and_then(|(_, offset)| offset),
             misfit,
