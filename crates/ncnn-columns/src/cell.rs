@@ -63,13 +63,19 @@ impl<'a> Cell<'a> {
         self
     }
 
-    /// The category that it names: the same for any letter case, and for `7`, `07` and `7.0`.
+    /// The category that it names: the same for any letter case, with or without a full stop, and for `7`, `07` and `7.0`.
     pub fn key(self) -> Option<String> {
         match self {
             _ if self.is_missing() => None,
             Self::Missing => None,
             Self::Number(number) => Some(number.to_string()),
-            Self::Text(text) => Some(number::shortest(text).unwrap_or_else(|| fold(text))),
+            Self::Text(text) => {
+                let bare = text
+                    .trim()
+                    .strip_suffix('.')
+                    .filter(|rest| rest.ends_with(char::is_alphabetic));
+                Some(number::shortest(text).unwrap_or_else(|| fold(bare.unwrap_or(text))))
+            }
         }
     }
 }
@@ -80,12 +86,12 @@ fn is_among(text: &str, marks: &[&str]) -> bool {
         && marks.iter().any(|mark| mark.eq_ignore_ascii_case(text))
 }
 
-/// A name without what people do not see as a difference: letter case, spacing, and how accents
-/// are stored.
+/// A name without what people do not see as a difference: letter case, spacing, the width of
+/// letters, and how accents are stored.
 pub fn fold(name: &str) -> String {
     let words = name.split(|letter: char| letter.is_whitespace() || letter == '\0');
     let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
-    words.join(" ").to_lowercase().nfc().collect()
+    words.join(" ").nfkc().collect::<String>().to_lowercase()
 }
 
 /// Users' text for a message: quoted, short, and harmless to a terminal.

@@ -62,12 +62,19 @@ fn read_parquet(path: &Path, start: usize, rows: usize) -> anyhow::Result<Vec<(S
     let rows = rows.min(reader.num_rows()?.saturating_sub(start));
     let frame = reader.with_slice(Some((start, rows))).finish()?;
     let named = |column: &Column| {
-        Ok((
-            column.name().to_string(),
-            cells(column).with_context(|| format!("column `{}`", column.name()))?,
-        ))
+        let cells = cells(column).unwrap_or_else(|cause| {
+            if start == 0 {
+                tracing::warn!(
+                    "{}: column `{}` is read as empty: {cause}",
+                    path.display(),
+                    column.name()
+                );
+            }
+            Cells::numbers(vec![f64::NAN; column.len()])
+        });
+        (column.name().to_string(), cells)
     };
-    frame.columns().iter().map(named).collect()
+    Ok(frame.columns().iter().map(named).collect())
 }
 
 /// Whole numbers go by way of text, so that a long id keeps every digit.

@@ -71,7 +71,9 @@ impl Model {
             unused: Vec::new(),
             missing: table.typing().missing.clone(),
         };
-        let columns: Vec<_> = (0..names.len()).filter(|&index| index != target).collect();
+        let mut columns: Vec<_> = (0..names.len()).filter(|&index| index != target).collect();
+        // The order of a file's columns does not change the model.
+        columns.sort_by_cached_key(|&index| fold(&names[index]));
         for (judged, index) in columns
             .par_iter()
             .map(|&index| judge(index))

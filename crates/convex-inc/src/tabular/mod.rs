@@ -103,7 +103,7 @@ impl Model {
         &self.schema.target
     }
 
-    /// The names of the columns that it reads.
+    /// The names of the columns that it reads, in the order in which the regressor takes them.
     pub fn inputs(&self) -> impl Iterator<Item = &str> {
         self.schema.inputs.iter().map(|input| input.name.as_str())
     }

@@ -53,7 +53,7 @@ fn model(raw: &RawTable) -> Model {
 fn each_kind_of_column_is_used_as_it_should_be() {
     let raw = shops(2000);
     let model = model(&raw);
-    assert_eq!(Vec::from_iter(model.inputs()), ["size", "place", "shop", "day"]);
+    assert_eq!(Vec::from_iter(model.inputs()), ["day", "place", "shop", "size"]);
     let mut notices = Notices::default();
     let found = model.predict_table(&raw, &mut Vec::new(), &mut notices).unwrap();
     let prices: Vec<f64> = raw.column(6).iter().map(|cell| cell.text().parse().unwrap()).collect();

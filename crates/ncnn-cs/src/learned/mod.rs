@@ -30,6 +30,9 @@ use supervise::Loop;
 
 const LEAST_IMAGES: usize = 5;
 
+/// A figure after so many steps.
+type Curve = Vec<(usize, f64)>;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Recipe<'a> {
     Linear(&'a Linear),

@@ -5,9 +5,9 @@ use ncnn_core::{Architecture, Examples, Loss, Network, NetworkConfig, Trainer, T
 use ncnn_kernels::{Kernels, to_vec};
 use serde::{Deserialize, Serialize};
 
-use super::Lesson;
 use super::model::Weights;
 use super::supervise::{Learner, Loop, State};
+use super::{Curve, Lesson};
 use crate::archive::Archive;
 use crate::decoder::{in_batches, upload};
 use crate::sensing::root_mean_square;
@@ -123,7 +123,7 @@ impl Ncnn {
         lesson: &Lesson,
         run: &mut Loop,
         device: &B::Device,
-    ) -> Result<(Weights<B>, Vec<(usize, f64)>), Error> {
+    ) -> Result<(Weights<B>, Curve), Error> {
         let images = if self.holdout { lesson.train } else { lesson.all };
         let (measurements, rng) = (lesson.sensing.measurements(), &mut lesson.rng(0));
         let mut inputs = Vec::with_capacity(images.count() * measurements);

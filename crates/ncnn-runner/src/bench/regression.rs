@@ -84,7 +84,7 @@ pub(super) fn tabular(session: &mut Session) -> anyhow::Result<()> {
             let [(x, y), (x_test, y_test)] = set.split(seed, session)?;
             let input = |column| {
                 (
-                    format!("x{column}"),
+                    format!("x{column:02}"),
                     Cells::numbers(x.iter().copied().skip(column).step_by(columns).collect()),
                 )
             };
@@ -108,7 +108,7 @@ pub(super) fn tabular(session: &mut Session) -> anyhow::Result<()> {
 
             // The regressor takes the columns that the model uses.
             let used: Vec<bool> = (0..columns)
-                .map(|column| model.inputs().any(|name| name == format!("x{column}")))
+                .map(|column| model.inputs().any(|name| name == format!("x{column:02}")))
                 .collect();
             let x_test: Vec<_> = x_test
                 .iter()

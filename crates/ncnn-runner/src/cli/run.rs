@@ -176,7 +176,8 @@ impl RunArgs {
             gpus: gpus.or(file.gpus).or(self.backend.is_gpu().then_some(1)),
             memory: memory.or(file.memory),
         };
-        let minutes = plan.file.settings.minutes.filter(|_| plan.variant.is_none());
+        let minutes =
+            plan.file.settings.minutes.filter(|&minutes| minutes >= 2.0 && plan.variant.is_none());
         Ok(Selected { experiment, view, again, skipped, minutes, slurm })
     }
 

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use stages::Stages;
 
-use super::Lesson;
 use super::linear::LinearFit;
 use super::model::Weights;
 use super::supervise::Loop;
+use super::{Curve, Lesson};
 use crate::error::{require, require_count};
 use crate::{Error, ImageSet, Shape};
 use training::Training;
@@ -86,7 +86,7 @@ impl Unrolled {
         fit: LinearFit<B>,
         lesson: &Lesson,
         run: &mut Loop,
-    ) -> Result<(Weights<B>, Vec<(usize, f64)>), Error> {
+    ) -> Result<(Weights<B>, Curve), Error> {
         let ([rank, pixels], device) = (fit.rows.dims(), fit.rows.device());
         let convolutions = (9 * (self.channels + 2) * (self.channels + 1)) as f64;
         let stages =
