@@ -254,8 +254,8 @@ impl<B: Kernels> Admm<B> {
         (B::product_add(centre, weights.clone(), self.gain.clone()), weights)
     }
 
-    /// Runs `steps` iterations, and bounds how far each image then is from its minimum.
-    fn round(&self, active: &mut Active<B>, steps: usize) -> Vec<Gap> {
+    /// Runs `steps` iterations, and says whose duality gap is then within the tolerance.
+    fn round(&self, active: &mut Active<B>, steps: usize, tolerance: f32) -> Vec<bool> {
         let (rank, pixels, count) = (self.squares.len(), self.pixels(), active.indices.len());
         let readings = upload(&active.readings[..], rank, &self.rows.device());
         let damping = self.damping(&active.rhos);
@@ -273,22 +273,44 @@ impl<B: Kernels> Admm<B> {
         self.split(active, &images, RELAXATION);
 
         let estimate = active.splits[0].copy.clone().reshape([count, pixels]);
-        let residuals =
-            to_vec(readings - B::product_transposed(estimate.clone(), self.rows.clone()));
         let mapped: Vec<_> = self.terms.iter().map(|term| to_vec(term.apply(&estimate))).collect();
         let weights = to_vec(weights);
         let gap = |image: usize| {
-            let [residual, weights, readings] =
-                [&residuals, &weights, &active.readings].map(|all| row(all, count, image));
+            let [weights, readings] =
+                [&weights, &active.readings].map(|all| row(all, count, image));
             let (lambda, rho) = (active.lambdas[image], active.rhos[image]);
             let terms = self.terms.iter().zip(&mapped).zip(&pulls);
             let terms = terms.map(|((term, mapped), pulls)| {
                 (term.rule, row(mapped, count, image), row(pulls, count, image))
             });
-            let dual = [rho * dot(weights, readings), rho * rho * dot(weights, weights)];
-            Gap::new(dot(residual, residual), dual, terms, pixels, lambda, rho)
+            let square = rho * rho * dot(weights, weights);
+            (Gap::new([rho * dot(weights, readings), square], terms, pixels, lambda, rho), square)
         };
-        (0..count).map(gap).collect()
+        let gaps: Vec<_> = (0..count).map(gap).collect();
+        // The estimate's own residual costs a product, so the least-squares step's picks who gets one.
+        let likely: Vec<_> =
+            (0..count).filter(|&image| gaps[image].0.is_within(gaps[image].1, tolerance)).collect();
+        let mut converged = vec![false; count];
+        if !likely.is_empty() {
+            let estimates = likely
+                .iter()
+                .map(|&image| row(&mapped[0], count, image))
+                .collect::<Vec<_>>()
+                .concat();
+            let fitted = to_vec(B::product_transposed(
+                upload(estimates, pixels, &self.rows.device()),
+                self.rows.clone(),
+            ));
+            for (&image, fitted) in likely.iter().zip(fitted.chunks(rank)) {
+                let residual: Vec<_> = row(&active.readings, count, image)
+                    .iter()
+                    .zip(fitted)
+                    .map(|(x, fitted)| x - fitted)
+                    .collect();
+                converged[image] = gaps[image].0.is_within(dot(&residual, &residual), tolerance);
+            }
+        }
+        converged
     }
 
     fn solve(&self, measured: &[f32]) -> Recovery {
@@ -303,13 +325,13 @@ impl<B: Kernels> Admm<B> {
         let mut done = 0;
         while !active.indices.is_empty() {
             let steps = ROUND.min(max_iterations - done);
-            let gaps = self.round(&mut active, steps);
+            let within = self.round(&mut active, steps, tolerance);
             done += steps;
             let mut now: Vec<_> = active.splits.drain(..).map(download).collect();
-            let count = gaps.len();
+            let count = within.len();
             let mut keep = vec![true; count];
-            for (image, gap) in gaps.iter().enumerate() {
-                let converged = done >= least && gap.is_within(tolerance);
+            for (image, &within) in within.iter().enumerate() {
+                let converged = done >= least && within;
                 if converged || done == max_iterations {
                     let stop = if converged { Stop::Converged } else { Stop::NotConverged };
                     recovery.settle(

@@ -16,24 +16,23 @@ pub(super) struct Rule {
 }
 
 pub(super) struct Gap {
-    primal: f32,
+    penalty: f32,
     dual: f32,
 }
 
 impl Gap {
-    /// `misfit` is the estimate's squared residual, and `along` and `square` are `r·x` and `r·r`.
+    /// `along` and `square` are `r·x` and `r·r`.
     /// Each term comes with `K` of the estimate, and `K y − anchor`.
     pub(super) fn new<'a>(
-        misfit: f32,
         [along, square]: [f32; 2],
         terms: impl Iterator<Item = (Rule, &'a [f32], &'a [f32])> + Clone,
         pixels: usize,
         lambda: f32,
         rho: f32,
     ) -> Self {
-        let (mut primal, mut scale) = (0.5 * misfit, 1.0_f32);
+        let (mut penalty, mut scale) = (0.0, 1.0_f32);
         for (rule, mapped, pulls) in terms.clone().filter(|(rule, ..)| rule.weight > 0.0) {
-            primal += lambda * group_norm(mapped, pixels);
+            penalty += lambda * group_norm(mapped, pixels);
             let steepest = match rule.bounds.map(f32::is_finite) {
                 [true, true] => 0.0,
                 [true, false] => pulls.iter().copied().fold(0.0, f32::max),
@@ -55,11 +54,13 @@ impl Gap {
             };
             dual -= conjugate(pulls, scale * rho * rule.stiffness, rule.weight * lambda, bounds);
         }
-        Self { primal, dual }
+        Self { penalty, dual }
     }
 
-    pub(super) fn is_within(&self, tolerance: f32) -> bool {
-        self.primal - self.dual <= tolerance * self.primal
+    /// `misfit` is the estimate's squared residual.
+    pub(super) fn is_within(&self, misfit: f32, tolerance: f32) -> bool {
+        let primal = 0.5 * misfit + self.penalty;
+        primal - self.dual <= tolerance * primal
     }
 }
 

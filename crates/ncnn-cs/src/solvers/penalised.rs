@@ -13,7 +13,7 @@ use crate::{Basis, Decoder, Error, ImageSet, Sensing};
 /// How many training images choose `lambda`.
 const TRIAL_IMAGES: usize = 64;
 const MAX_ITERATIONS: usize = 1000;
-const TOLERANCE: f32 = 4e-3;
+const TOLERANCE: f32 = 6e-3;
 
 /// The penalty's weight. In a file it is a number, `"auto"` or `"scaled"`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ pub struct Lasso {
     pub basis: Basis,
     /// Limits on the pixels.
     pub bounds: Option<Bounds>,
-    /// The duality gap at which an image stops, as a share of its objective; 0.004 by default. The
+    /// The duality gap at which an image stops, as a share of its objective; 0.006 by default. The
     /// gap is a loose bound: the objective is then typically within 1e-5 of its minimum.
     pub tolerance: f32,
     /// 1,000 by default.

@@ -1,6 +1,7 @@
 //! `ncnn bench`: times the work that `bench/peers.py` times for other tools, and hands it the data.
 
 mod check;
+mod operations;
 mod regression;
 mod sensing;
 
