@@ -15,6 +15,8 @@ use crate::{Decoder, Error, Recovery, Sensing};
 const DILATIONS: [usize; 4] = [1, 2, 1, 3];
 /// Corrections are small, so they are magnified on their way into the convolutions.
 const MAGNIFICATION: f32 = 5.0;
+/// A correction that is twice the residual would never settle.
+const MOST_TRUST: f32 = 1.9;
 const TAPS: usize = 9;
 const CENTRE: usize = 4;
 
@@ -22,9 +24,11 @@ const CENTRE: usize = 4;
 pub(in crate::learned) struct Stages<B: Kernels> {
     linear: Estimator<B>,
     width: usize,
-    /// `Q`, and the gain that turns a residual into a correction.
+    /// `Q`, and the gain that turns a residual into an early stage's correction.
     rows: Tensor<B, 2>,
     feedback: Tensor<B, 2>,
+    /// `[1, rank]`: what weighs the residual in a late stage, whose gain is `Q` itself.
+    trust: Tensor<B, 2>,
     /// For each stage, the convolution to the features and the one to the image.
     pub(super) weights: Vec<Tensor<B, 2>>,
 }
@@ -68,13 +72,33 @@ impl<B: Kernels> Stages<B> {
         let share =
             0.75 * (1.0 - 4.0 * fit.noise.len() as f32 / fit.statistics.count as f32).max(0.0);
         let feedback = fit.other_gain(share, 0.3, 4.0)? * MAGNIFICATION;
+        // `noise` is in order, so this is its median.
+        let typical = fit.noise[fit.noise.len() / 2];
+        let relative = |own: f32| if typical > 0.0 { own / typical } else { 1.0 };
+        let trust = fit.noise.iter().map(|&own| {
+            MAGNIFICATION * (3.0 / (1.0 + 2.0 * relative(own).powi(2))).min(MOST_TRUST)
+        });
+        let trust = upload(Vec::from_iter(trust), fit.noise.len(), &device);
         let width = lesson.sensing.shape().width;
-        Ok(Self { linear: fit.estimator.clone(), width, rows: fit.rows.clone(), feedback, weights })
+        Ok(Self {
+            linear: fit.estimator.clone(),
+            width,
+            rows: fit.rows.clone(),
+            feedback,
+            trust,
+            weights,
+        })
     }
 
     /// What brings the images' levels to about 1, where the convolutions work.
     pub(super) fn scale(&self) -> f32 {
         self.linear.range[0].abs().max(self.linear.range[1].abs()).recip()
+    }
+
+    /// The linear decoder's gain gets close quickly, but it amplifies the noise in what it converges
+    /// to. So the second half of the stages follows the readings' own likelihood.
+    fn is_late(&self, stage: usize) -> bool {
+        4 * stage >= self.weights.len()
     }
 
     fn layers(&self, stage: usize) -> [Convolution; 2] {
@@ -102,7 +126,10 @@ impl<B: Kernels> Stages<B> {
         for (stage, [to_features, to_image]) in self.weights.as_chunks().0.iter().enumerate() {
             let residual =
                 whitened.clone() - B::product_transposed(images.clone(), self.rows.clone());
-            let correction = B::product(residual, self.feedback.clone());
+            let correction = match self.is_late(stage) {
+                true => B::product(residual * self.trust.clone(), self.rows.clone()),
+                false => B::product(residual, self.feedback.clone()),
+            };
             let own = [images, correction].map(|planes| planes.unsqueeze_dim::<3>(1));
             let [body, head] = self.layers(stage);
             let before: Vec<_> = features.into_iter().chain(own.clone()).collect();
@@ -144,7 +171,12 @@ impl<B: Kernels> Stages<B> {
                 early.into_iter().zip(late).map(|(early, late)| (early + late).squeeze_dim::<2>(1));
             let [direct, of_correction] =
                 [(); 2].map(|()| both.next().expect("there are two planes"));
-            let of_residual = B::product_transposed(of_correction, self.feedback.clone());
+            let of_residual = match self.is_late(stage) {
+                true => {
+                    B::product_transposed(of_correction, self.rows.clone()) * self.trust.clone()
+                }
+                false => B::product_transposed(of_correction, self.feedback.clone()),
+            };
             of_images = B::product_add(direct, of_residual.neg(), self.rows.clone());
         }
         gradients.reverse();
@@ -154,6 +186,7 @@ impl<B: Kernels> Stages<B> {
     pub(in crate::learned) fn save(&self, archive: &mut Archive) {
         self.linear.save(archive);
         archive.put("feedback", &self.feedback);
+        archive.put("trust", &self.trust);
         archive.put_list("stages", &self.weights);
     }
 
@@ -164,6 +197,7 @@ impl<B: Kernels> Stages<B> {
     ) -> Result<Self, Error> {
         let linear = Estimator::<B>::load(archive, sensing, device)?;
         let feedback = archive.take("feedback", linear.gain.dims(), device)?;
+        let trust = archive.take("trust", linear.centre.dims(), device)?;
         let weights = archive.take_list::<B>("stages", device);
         let channels = weights.first().map_or(0, |first| first.dims()[0]);
         let shapes = (0..weights.len().next_multiple_of(2)).flat_map(|at| match at {
@@ -177,6 +211,7 @@ impl<B: Kernels> Stages<B> {
             width: sensing.shape().width,
             linear,
             feedback,
+            trust,
             weights,
         })
     }
@@ -228,6 +263,7 @@ mod tests {
             width: 7,
             rows: draw(6, 35),
             feedback: draw(6, 35),
+            trust: draw(1, 6),
             weights: weights.to_vec(),
         };
         let (mut traces, slope) = (Vec::new(), draw(2, 35));
