@@ -57,7 +57,10 @@ def torch_step(name: str, compiled: bool) -> Callable[[], None]:
         pairs.append((nn.Linear(kernel * depth, width), nn.Linear(width, channels, bias=False)))
         positions, depth = (positions - kernel) // stride + 1, channels
     head = nn.Sequential(
-        nn.Flatten(), nn.Linear(positions * depth, last), nn.Sigmoid(), nn.Linear(last, outputs, False)
+        nn.Flatten(),
+        nn.Linear(positions * depth, last),
+        nn.Sigmoid(),
+        nn.Linear(last, outputs, False),
     )
     modules = nn.ModuleList([head, *(layer for pair in pairs for layer in pair)])
     adamw = torch.optim.AdamW(modules.parameters(), weight_decay=0.003, fused=True)
@@ -120,7 +123,9 @@ def solvers(folder: Path) -> Figures:
     from skimage.metrics import structural_similarity
     from sklearn.linear_model import Lasso
 
-    matrix, readings, images = (np.load(folder / f"{n}.npy") for n in ("matrix", "measured", "images"))
+    matrix, readings, images = (
+        np.load(folder / f"{n}.npy") for n in ("matrix", "measured", "images")
+    )
     per_image = 1e3 / len(readings)
     coordinate = Lasso(LAMBDA / len(matrix), fit_intercept=False, precompute=True)
     lassos: dict[str, Callable[[], Array]] = {
@@ -128,7 +133,7 @@ def solvers(folder: Path) -> Figures:
         "scikit-learn": lambda: coordinate.fit(matrix.astype("f8"), readings.T).coef_,
     }
     for tool, solve in lassos.items():
-        found = solve().astype("f8")
+        found: Array = solve().astype("f8")
         misfit = np.square(found @ matrix.T - readings).sum()
         yield "lasso objective", tool, (misfit / 2 + LAMBDA * np.abs(found).sum()) / len(readings)
         spent = per_image * timed(solve, 3, warm=False)
@@ -180,7 +185,10 @@ def regressors() -> dict[str, Callable[[Array, Array], Any]]:
     def stopped(x: Array, y: Array) -> Any:
         held, slow = len(y) // 6, partial(LGBMRegressor, learning_rate=0.03, verbose=-1)
         trial = slow(n_estimators=5000).fit(
-            x[held:], y[held:], eval_set=[(x[:held], y[:held])], callbacks=[early_stopping(100, verbose=False)]
+            x[held:],
+            y[held:],
+            eval_set=[(x[:held], y[:held])],
+            callbacks=[early_stopping(100, verbose=False)],
         )
         return slow(n_estimators=trial.best_iteration_).fit(x, y)
 
@@ -200,13 +208,17 @@ def tabular(folder: Path) -> Figures:
         for tool, fit in regressors().items():
             runs = []
             for split in range(SPLITS):
-                train, test = (np.load(folder / f"{name}-{split}-{part}.npy") for part in ("train", "test"))
+                train, test = (
+                    np.load(folder / f"{name}-{split}-{part}.npy") for part in ("train", "test")
+                )
                 x_test, start = test[:, :-1].copy(), time.perf_counter()
                 model = fit(train[:, :-1], train[:, -1])
                 spent = time.perf_counter() - start
                 error = float(np.sqrt(np.square(model.predict(x_test) - test[:, -1]).mean()))
                 per_row = 1e9 * timed(partial(model.predict, x_test), 1, warm=False) / len(test)
-                runs.append((error, spent, per_row, len(pickle.dumps(getattr(model, "booster_", model)))))
+                runs.append(
+                    (error, spent, per_row, len(pickle.dumps(getattr(model, "booster_", model))))
+                )
             for at, what in enumerate(("error", "fit", "prediction", "size")):
                 yield f"{what}, {name}", tool, mean(run[at] for run in runs)
 
@@ -225,7 +237,10 @@ def main(folder: Path) -> None:
     for suite in (suite for work, suite in suites.items() if work in ours):
         for work, tool, theirs in (figure for figure in suite(folder) if figure[0] in ours):
             own, unit = ours[work]["value"], ours[work]["unit"]
-            print(f"{work:30}{unit:10}{own:12.7g}{theirs:12.7g}{theirs / own:11.3f}  {tool}", flush=True)
+            print(
+                f"{work:30}{unit:10}{own:12.7g}{theirs:12.7g}{theirs / own:11.3f}  {tool}",
+                flush=True,
+            )
             if suite is tabular:
                 groups.setdefault((work.split(",")[0], tool), []).append((own, theirs))
     for (what, tool), pairs in sorted(groups.items()):

@@ -9,6 +9,7 @@ mod runs;
 mod sensing;
 mod slurm;
 mod standard;
+mod stored;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
