@@ -61,7 +61,8 @@ pub struct ConvexConfig {
     pub learning_rate: f64,
     /// [`Step::Refit`]'s weight on the squared output weights, beside the mean squared error.
     pub ridge: f64,
-    /// Mini-batch Adam steps on all weights after each new neuron.
+    /// Mini-batch Adam steps on all weights after each new neuron. They are kept if they lower the
+    /// training error.
     pub joint_steps: usize,
 }
 

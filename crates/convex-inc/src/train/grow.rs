@@ -15,6 +15,8 @@ use crate::scaling::Scaling;
 use crate::schedule::Schedule;
 use crate::{Activation, Error, Regressor, Rows, Value};
 
+const JOINT_RATE: f32 = 0.05;
+
 /// A way for a neuron `g` to join, `keep f + weight g`, and the change in the mean squared error.
 #[derive(Clone, Copy)]
 struct Move {
@@ -168,6 +170,29 @@ impl<'a, B: NeuronKernels> Growth<'a, B> {
         Ok(())
     }
 
+    /// Refines all weights, and keeps the result if it lowers the training error.
+    fn refine(&mut self, examples: &Examples, rng: &mut impl Rng) {
+        let (before, error) = (self.network.clone(), self.samples[0].mean_squared_error());
+        // Large output weights that cancel each other, as a refit leaves, bear only small steps.
+        let rate = JOINT_RATE / dot(&before.mix, &before.mix).sqrt().max(1.0);
+        let refinement = Refinement {
+            steps: self.config.joint_steps,
+            batch: 128,
+            rate,
+            decay: 0.0,
+            sparsity: 0.0,
+        };
+        refinement.run(&mut self.network, examples, 0..0, rng);
+        self.samples[0].evaluate(&self.network);
+        if self.samples[0].mean_squared_error() < error {
+            (self.ridge, self.ahead) = Default::default();
+            self.samples[1..].iter_mut().for_each(|watched| watched.evaluate(&self.network));
+        } else {
+            self.network = before;
+            self.samples[0].evaluate(&self.network);
+        }
+    }
+
     fn refit(&mut self) {
         let (sample, width) = (&self.samples[0], self.network.width());
         let targets = to_vec(sample.targets.clone());
@@ -233,9 +258,7 @@ pub(super) fn train<B: NeuronKernels, T: Value>(
     for neurons in 1..=config.neurons {
         growth.add_neuron(rng)?;
         if let Some(examples) = &examples {
-            Refinement::plain(config.joint_steps).run(&mut growth.network, examples, 0..0, rng);
-            growth.samples.iter_mut().for_each(|sample| sample.evaluate(&growth.network));
-            (growth.ridge, growth.ahead) = Default::default();
+            growth.refine(examples, rng);
         }
         let squared = growth
             .ahead

@@ -57,10 +57,6 @@ const RUN: usize = 8;
 const OUTPUT_RATE: f32 = 0.3;
 
 impl Refinement {
-    pub(super) fn plain(steps: usize) -> Self {
-        Self { steps, batch: 128, rate: 0.02, decay: 0.0, sparsity: 0.0 }
-    }
-
     /// Trains on all rows but those `held` out.
     pub(super) fn run(
         self,

@@ -75,7 +75,8 @@ fn every_variant_ends_where_its_curve_says_on_tuned_and_default_operations() {
                 let error =
                     rmse(&regressor.predict(Rows::new(&x_test, 3).unwrap()).unwrap(), &y_test);
                 assert!((error - curve[7].held_out_rmse.unwrap()).abs() < 1e-4, "{config:?}");
-                if step != Step::Schedule && joint_steps == 0 {
+                // A refit gives up the linear term that joint steps have trained.
+                if step != Step::Schedule && (step, joint_steps) != (Step::Refit, 10) {
                     assert!(
                         curve
                             .windows(2)

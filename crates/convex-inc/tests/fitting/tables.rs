@@ -91,7 +91,7 @@ fn a_loaded_model_predicts_named_values_as_it_does_a_table() {
             .predict_row(&[("size", 1.0.into())])
             .unwrap_err()
             .to_string()
-            .contains("no column `place`")
+            .contains("no column `day`")
     );
     shareable(model);
 }

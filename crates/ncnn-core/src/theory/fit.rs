@@ -87,7 +87,7 @@ mod tests {
     use super::*;
 
     fn error(target: Target, width: usize, channels: usize) -> f64 {
-        let config = FitConfig { target, width, channels, steps: 10_000 };
+        let config = FitConfig { target, width, channels, steps: 40_000 };
         let network = config.fit::<Flex>(&mut Pcg64::seed_from_u64(0), &Default::default());
         target.uniform_error(&network.unwrap()).unwrap()
     }
@@ -100,6 +100,6 @@ mod tests {
     #[test]
     fn a_second_channel_repairs_the_counterexample() {
         assert!(error(Target::InnerProduct, 16, 1) > 0.99);
-        assert!(error(Target::InnerProduct, 32, 2) < 0.3);
+        assert!(error(Target::InnerProduct, 32, 2) < 0.1);
     }
 }
