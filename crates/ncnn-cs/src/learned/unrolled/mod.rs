@@ -19,7 +19,7 @@ use training::Training;
 
 /// Multiply-adds for each pixel of a recovered image, which the default number of stages fills.
 const RECOVERY_BUDGET: f64 = 20_000.0;
-/// Multiply-adds in the forward passes of default training: about two minutes on two cores.
+/// Multiply-adds in the forward passes of default training: a minute or so on two cores.
 const TRAINING_BUDGET: f64 = 1.4e12;
 /// Default training stops after this many passes over the images.
 const MOST_EPOCHS: usize = 200;
@@ -39,7 +39,7 @@ pub struct Unrolled {
     pub stages: Option<usize>,
     /// Feature planes; 12 by default.
     pub channels: usize,
-    /// By default, what two cores do in about two minutes.
+    /// By default, what two cores do in a minute or so.
     pub steps: Option<usize>,
     /// By default about 12,000 pixels, and at least 2 images.
     pub batch_size: Option<usize>,
