@@ -50,17 +50,6 @@ pub struct Images {
 }
 
 impl Images {
-    /// Images from their pixels, one image after another.
-    ///
-    /// # Panics
-    ///
-    /// If `values` does not fill whole images.
-    pub fn from_floats(values: Vec<f32>, size: Size) -> Self {
-        let whole = size.pixels() > 0 && values.len().is_multiple_of(size.pixels());
-        assert!(whole, "{} values do not fill images of {size}", values.len());
-        Self { levels: Levels::Floats(values), size }
-    }
-
     /// The number of images.
     pub fn count(&self) -> usize {
         let values = match &self.levels {

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use ncnn_cs::{ImageSet, Selection};
-use ncnn_datasets::{MatrixFormat, Size};
+use ncnn_datasets::MatrixFormat;
 use rand::SeedableRng;
 
 use super::{ImageArgs, read_model};
 use crate::backend::Cpu;
 use crate::cli::{check_output, write_file};
 use crate::progress::print;
+use crate::tasks::sensing::problem::image_size;
 
 #[derive(clap::Args)]
 pub(crate) struct Measure {
@@ -39,10 +40,7 @@ impl Measure {
         let sensing = read_model::<Cpu>(&self.model, &Default::default())?.sensing().clone();
         let sensing =
             sensing.clone().with_noise_std(self.noise_std.unwrap_or(sensing.noise_std()))?;
-        let (images, size) = (
-            self.images.load()?,
-            Size { height: sensing.shape().height, width: sensing.shape().width },
-        );
+        let (images, size) = (self.images.load()?, image_size(&sensing));
         ensure!(
             images.0.size() == size,
             "{}: the images are {}, but the model is for {size}\n  help: give the `--crop` or `--resize` that it was trained with",

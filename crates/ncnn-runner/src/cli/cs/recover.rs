@@ -16,7 +16,7 @@ use crate::backend::BackendChoice;
 use crate::cli::{check_output, write_file};
 use crate::keys::parse_set;
 use crate::progress::print;
-use crate::tasks::sensing::problem::{MatrixSource, shape_of};
+use crate::tasks::sensing::problem::{MatrixSource, image_size, shape_of};
 use crate::{Progress, memory};
 
 const PICTURE: &str = "recovered-";
@@ -123,7 +123,7 @@ impl Recover {
     }
 
     fn write(&self, decoder: &dyn Decoder, sensing: &Sensing, count: usize) -> anyhow::Result<()> {
-        let size = Size { height: sensing.shape().height, width: sensing.shape().width };
+        let size = image_size(sensing);
         let progress = Progress::standalone("recovering", count as u64);
         let (mut done, mut unconverged) = (0, 0);
         let mut recover_into = |put: &mut dyn FnMut(usize, &[f32]) -> anyhow::Result<()>| {

@@ -14,6 +14,11 @@ pub(crate) fn shape_of(size: Size) -> Shape {
     Shape::new(size.height, size.width)
 }
 
+pub(crate) fn image_size(sensing: &Sensing) -> Size {
+    let Shape { height, width } = sensing.shape();
+    Size { height, width }
+}
+
 pub(crate) struct Loaded(pub(crate) Images);
 
 impl ImageSet for Loaded {
