@@ -35,23 +35,24 @@ NETWORKS = {
 
 
 def timed(work: Callable[[], object], runs: int, warm: bool = True) -> float:
-    """The median seconds of a run."""
+    """The median seconds of a run, over at least `runs` runs and, once warm, half a second."""
     if warm:
         work()
-    spans = []
-    for _ in range(runs):
+    spans: list[float] = []
+    while len(spans) < runs or (warm and sum(spans) < 0.5):
         start = time.perf_counter()
         work()
         spans.append(time.perf_counter() - start)
     return median(spans)
 
 
-def torch_step(name: str, compiled: bool) -> Callable[[], None]:
+def torch_step(name: str, compiled: bool, device: str) -> Callable[[], None]:
     import torch
     from torch import nn
 
     batch, positions, outputs, blocks, last = NETWORKS[name]
-    inputs, targets = torch.randn(batch, positions, 1), torch.rand(batch, outputs)
+    inputs = torch.randn(batch, positions, 1, device=device)
+    targets = torch.rand(batch, outputs, device=device)
     pairs, depth = [], 1
     for kernel, stride, width, channels in blocks:
         pairs.append((nn.Linear(kernel * depth, width), nn.Linear(width, channels, bias=False)))
@@ -62,7 +63,7 @@ def torch_step(name: str, compiled: bool) -> Callable[[], None]:
         nn.Sigmoid(),
         nn.Linear(last, outputs, False),
     )
-    modules = nn.ModuleList([head, *(layer for pair in pairs for layer in pair)])
+    modules = nn.ModuleList([head, *(layer for pair in pairs for layer in pair)]).to(device)
     adamw = torch.optim.AdamW(modules.parameters(), weight_decay=0.003, fused=True)
 
     def objective() -> torch.Tensor:
@@ -86,15 +87,24 @@ def torch_step(name: str, compiled: bool) -> Callable[[], None]:
         adamw.zero_grad()
         loss().backward()
         adamw.step()
+        if device == "cuda":
+            torch.cuda.synchronize()
 
     step()
     return step
 
 
-def training(_: Path) -> Figures:
+def training(folder: Path) -> Figures:
+    import torch
+
+    on_gpu = (folder / "backend").read_text() in ("cuda", "wgpu")
+    device = "cuda" if on_gpu and torch.cuda.is_available() else "cpu"
+    if device == "cuda":
+        torch.set_float32_matmul_precision("high")  # TF32, as ncnn's blocks use
     for name in NETWORKS:
         for tool, compiled in (("PyTorch", False), ("torch.compile", True)):
-            yield f"training step, {name}", tool, 1e3 * timed(torch_step(name, compiled), 5)
+            step = torch_step(name, compiled, device)
+            yield f"training step, {name}", f"{tool} on {device}", 1e3 * timed(step, 5)
 
 
 def admm(matrix: Array, readings: Array) -> Array:

@@ -1,8 +1,8 @@
 //! Training a network, one step at a time.
 
 use burn::Tensor;
+use burn::tensor::TensorData;
 use burn::tensor::backend::Backend;
-use burn::tensor::{ElementConversion, TensorData};
 use ncnn_kernels::{Kernels, to_vec};
 use rand::Rng;
 
@@ -127,8 +127,8 @@ impl<B: Kernels> Trainer<B> {
             Tensor::from_floats([[f32::from(step == 0), size as f32 / count as f32]], &device);
         self.tally = self.tally.clone() + shares * loss.unsqueeze();
         if self.steps().is_multiple_of(self.batches.per_epoch(count)) {
-            let [first, loss] =
-                [0, 1].map(|at| self.tally.clone().narrow(1, at, 1).into_scalar().elem::<f32>());
+            let tally = to_vec(self.tally.clone());
+            let (first, loss) = (tally[0], tally[1]);
             // Runaway weights can also shut every sigmoid, which leaves an ordinary loss.
             let mut biases =
                 self.optimiser.weights().iter().skip(1).step_by(3).cloned().flat_map(to_vec);

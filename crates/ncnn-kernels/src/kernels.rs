@@ -151,7 +151,8 @@ pub trait Kernels: NeuronKernels {
         patches: Tensor<Self, 2>,
         weights: &BlockWeights<Self>,
     ) -> (Tensor<Self, 2>, Option<Tensor<Self, 2>>) {
-        block(patches, weights)
+        let hidden = hidden(patches, weights);
+        (hidden.clone().matmul(weights.mix.clone()), Some(hidden))
     }
 
     /// The gradients of a [`block`](Self::block)'s weights, and if `to_patches` of its patches,
@@ -163,7 +164,15 @@ pub trait Kernels: NeuronKernels {
         gradient: Tensor<Self, 2>,
         to_patches: bool,
     ) -> (BlockWeights<Self>, Option<Tensor<Self, 2>>) {
-        block_backward(patches, weights, kept, gradient, to_patches)
+        let hidden = kept.unwrap_or_else(|| hidden(patches.clone(), weights));
+        let slope = hidden.clone() - hidden.clone().square();
+        let inner = gradient.clone().matmul(weights.mix.clone().transpose()) * slope;
+        let gradients = BlockWeights {
+            filters: patches.transpose().matmul(inner.clone()),
+            bias: inner.clone().sum_dim(0),
+            mix: hidden.transpose().matmul(gradient),
+        };
+        (gradients, to_patches.then(|| inner.matmul(weights.filters.clone().transpose())))
     }
 
     /// The loss, as one value, and its gradient with respect to `output`.
@@ -192,34 +201,6 @@ pub trait Kernels: NeuronKernels {
         let scale = (second.clone() * step.correction).sqrt() + AdamWStep::EPSILON;
         (weights * step.keep - first.clone() * step.rate / scale, Moments { first, second })
     }
-}
-
-/// The default of [`Kernels::block`], for an override that takes only some shapes.
-pub(crate) fn block<B: Backend>(
-    patches: Tensor<B, 2>,
-    weights: &BlockWeights<B>,
-) -> (Tensor<B, 2>, Option<Tensor<B, 2>>) {
-    let hidden = hidden(patches, weights);
-    (hidden.clone().matmul(weights.mix.clone()), Some(hidden))
-}
-
-/// The default of [`Kernels::block_backward`].
-pub(crate) fn block_backward<B: Backend>(
-    patches: Tensor<B, 2>,
-    weights: &BlockWeights<B>,
-    kept: Option<Tensor<B, 2>>,
-    gradient: Tensor<B, 2>,
-    to_patches: bool,
-) -> (BlockWeights<B>, Option<Tensor<B, 2>>) {
-    let hidden = kept.unwrap_or_else(|| hidden(patches.clone(), weights));
-    let slope = hidden.clone() - hidden.clone().square();
-    let inner = gradient.clone().matmul(weights.mix.clone().transpose()) * slope;
-    let gradients = BlockWeights {
-        filters: patches.transpose().matmul(inner.clone()),
-        bias: inner.clone().sum_dim(0),
-        mix: hidden.transpose().matmul(gradient),
-    };
-    (gradients, to_patches.then(|| inner.matmul(weights.filters.clone().transpose())))
 }
 
 fn hidden<B: Backend>(patches: Tensor<B, 2>, weights: &BlockWeights<B>) -> Tensor<B, 2> {

@@ -8,7 +8,7 @@
 //! |---|---|---|
 //! | `burn_flex::Flex` | `flex` (default) | the tuned loops |
 //! | `burn_ndarray::NdArray` | `ndarray` | the same loops |
-//! | `gpu::Cuda`, `gpu::Wgpu` | `cuda`, `wgpu` | CubeCL kernels for a first block, and the defaults under burn's fusion |
+//! | `gpu::Cuda`, `gpu::Wgpu` | `cuda`, `wgpu` | CubeCL kernels, and cuBLAS where it is installed |
 //! | `Autodiff<B>`, for any burn backend `B` | `burn` | the defaults, which burn can differentiate |
 //!
 //! With no feature, only [`simd`], [`linalg`] and the slices of [`neurons`] are built, and burn is not.

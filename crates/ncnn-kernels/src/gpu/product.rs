@@ -1,31 +1,68 @@
-//! A matrix product that stays off the tensor cores.
+//! Matrix products: small ones in one plain kernel, and the others by cuBLAS or cubek.
 
-use burn::Tensor;
 use burn::tensor::DType;
+use burn_cubecl::CubeRuntime;
+use burn_cubecl::kernel::matmul::{MatmulStrategy, matmul};
 use burn_cubecl::tensor::CubeTensor;
-use burn_cubecl::{BoolElement, CubeRuntime};
+use cubecl::prelude::*;
 use cubek::matmul::definition::{MatmulElems, MatmulGlobalElems};
 use cubek::matmul::launch::{Strategy, launch_ref};
 use cubek::std::InputBinding;
 
-use super::{Gpu, custom};
+use super::launch::{Matrix, array, count, dims, launch, matrix};
 
-pub(super) fn exact<R: CubeRuntime, T: BoolElement>(
-    left: Tensor<Gpu<R, T>, 2>,
-    right: Tensor<Gpu<R, T>, 2>,
-) -> Tensor<Gpu<R, T>, 2> {
-    let ([rows, inner], [depth, columns]) = (left.dims(), right.dims());
-    assert_eq!(inner, depth, "the factors' shapes do not fit");
-    custom::queue("ncnn product", [&left, &right], [rows, columns], launch)
+/// A product is small if its sums are this short, and it has this few multiply-adds in all.
+const SHORT: usize = 160;
+const FEW: usize = 1 << 24;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Precision {
+    /// All of `f32`'s.
+    Exact,
+    /// The factors may be rounded to TF32's 11 bits, for the tensor cores.
+    Rounded,
 }
 
-/// cubek lowers the precision only in the strategies that need tensor cores.
-fn launch<R: CubeRuntime>(factors: [CubeTensor<R>; 2], result: CubeTensor<R>) {
-    let (client, float) = (result.client.clone(), DType::F32.into());
-    let [left, right] = factors.map(|factor| InputBinding::new(factor.binding(), float));
-    let mut types =
-        MatmulElems::from_globals(&MatmulGlobalElems { lhs: float, rhs: float, out: float });
-    let strategy = Strategy::SimpleUnit(Default::default());
-    launch_ref(&strategy, &client, left, right, result.binding(), &mut types)
-        .expect("this strategy is cubek's own fallback, which needs no special hardware");
+pub(super) fn multiply<R: CubeRuntime>(
+    [left, right]: [&CubeTensor<R>; 2],
+    result: &CubeTensor<R>,
+    precision: Precision,
+) {
+    let [_, inner] = dims(left);
+    if inner <= SHORT && inner * count(result) <= FEW || count(result) == 0 {
+        return launch!(small, result, count(result), matrix(left), matrix(right), array(result));
+    }
+    #[cfg(feature = "cuda")]
+    if super::cublas::multiply([left, right], result, precision) {
+        return;
+    }
+    let (left, right, result) = (left.clone(), right.clone(), result.clone());
+    let launched = match precision {
+        Precision::Rounded => {
+            matmul(left, right, Some(result), MatmulStrategy::default(), DType::F32).map(drop)
+        }
+        // cubek lowers the precision only in the strategies that need tensor cores.
+        Precision::Exact => {
+            let (client, float) = (result.client.clone(), DType::F32.into());
+            let [left, right] = [left, right].map(|it| InputBinding::new(it.binding(), float));
+            let types = MatmulGlobalElems { lhs: float, rhs: float, out: float };
+            let (strategy, types) =
+                (Strategy::SimpleUnit(Default::default()), &mut MatmulElems::from_globals(&types));
+            launch_ref(&strategy, &client, left, right, result.binding(), types)
+        }
+    };
+    launched.expect("cubek has a strategy that needs no special hardware");
+}
+
+#[cube(launch)]
+fn small(left: &Matrix, right: &Matrix, result: &mut Array<f32>) {
+    let row = ABSOLUTE_POS / right.columns;
+    let column = ABSOLUTE_POS % right.columns;
+    if row < left.rows {
+        let mut sum = 0.0f32;
+        for at in 0..left.columns {
+            sum += left.at(row, at) * right.at(at, column);
+        }
+        result[ABSOLUTE_POS] = sum;
+    }
 }

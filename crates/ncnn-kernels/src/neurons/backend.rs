@@ -13,6 +13,17 @@ use super::{Loss, Unit};
 /// `weights` is `[neurons, width]`, `features` is `[width, rows]`, and a neuron's values are
 /// `g = unit(weights * features)`. Other arguments and results hold a vector as one row.
 pub trait NeuronKernels: Backend {
+    /// The matrix product, as the other defaults compute it.
+    fn weighted_sums(weights: Tensor<Self, 2>, values: Tensor<Self, 2>) -> Tensor<Self, 2> {
+        weights.matmul(values)
+    }
+
+    /// The mean of each row of `left * right`, as the other defaults compute it. `right` may have
+    /// one row for all.
+    fn mean_products(left: Tensor<Self, 2>, right: Tensor<Self, 2>) -> Tensor<Self, 2> {
+        (left * right).mean_dim(1)
+    }
+
     /// `mix * g`, from `[1, neurons]` to `[1, rows]`.
     fn neuron_mix(
         unit: Unit,
@@ -20,7 +31,7 @@ pub trait NeuronKernels: Backend {
         features: Tensor<Self, 2>,
         mix: Tensor<Self, 2>,
     ) -> Tensor<Self, 2> {
-        mix.matmul(apply(unit, weights.matmul(features)).0)
+        Self::weighted_sums(mix, apply::<Self>(unit, weights, features).0)
     }
 
     /// `[neurons, 3]`: the means over the rows of `g g`, `g first` and `g second`. They give the
@@ -31,9 +42,9 @@ pub trait NeuronKernels: Backend {
         features: Tensor<Self, 2>,
         [first, second]: [Tensor<Self, 2>; 2],
     ) -> Tensor<Self, 2> {
-        let (values, _) = apply(unit, weights.matmul(features));
+        let (values, _) = apply::<Self>(unit, weights, features);
         let means =
-            [values.clone(), first, second].map(|other| (values.clone() * other).mean_dim(1));
+            [values.clone(), first, second].map(|other| Self::mean_products(values.clone(), other));
         Tensor::cat(means.into(), 1)
     }
 
@@ -49,10 +60,10 @@ pub trait NeuronKernels: Backend {
         [keep, weight]: [f32; 2],
     ) -> (Tensor<Self, 2>, Tensor<Self, 2>) {
         let (others, joining) = (weights.dims()[0] - 1, weights.clone().narrow(0, 0, 1));
-        let fitted = fitted * keep + apply(unit, joining.matmul(features.clone())).0 * weight;
+        let fitted = fitted * keep + apply::<Self>(unit, joining, features.clone()).0 * weight;
         let residual = targets - fitted.clone();
         let own = [(&residual, &residual), (&residual, &fitted), (&fitted, &fitted)]
-            .map(|(left, right)| (left.clone() * right.clone()).mean_dim(1));
+            .map(|(left, right)| Self::mean_products(left.clone(), right.clone()));
         let moments = Self::neuron_moments(
             unit,
             weights.narrow(0, 1, others),
@@ -71,18 +82,23 @@ pub trait NeuronKernels: Backend {
         scale: f32,
         loss: Loss,
     ) -> Tensor<Self, 2> {
-        let (values, slopes) = apply(unit, weights.matmul(features.clone()));
+        let (values, slopes) = apply::<Self>(unit, weights, features.clone());
         let error = values * scale - target;
         let pull = match loss {
             Loss::Absolute => error.sign(),
             Loss::Squared => error,
         };
-        (features * (pull * slopes * scale)).mean_dim(1).transpose()
+        Self::mean_products(features, pull * slopes * scale).transpose()
     }
 }
 
-/// The unit's values and derivatives.
-fn apply<B: Backend>(unit: Unit, sums: Tensor<B, 2>) -> (Tensor<B, 2>, Tensor<B, 2>) {
+/// The neurons' values and derivatives.
+fn apply<B: NeuronKernels>(
+    unit: Unit,
+    weights: Tensor<B, 2>,
+    features: Tensor<B, 2>,
+) -> (Tensor<B, 2>, Tensor<B, 2>) {
+    let sums = B::weighted_sums(weights, features);
     match unit {
         Unit::Identity => (sums.clone(), sums.ones_like()),
         Unit::Sigmoid => {

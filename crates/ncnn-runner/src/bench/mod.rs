@@ -75,17 +75,17 @@ impl Session {
     }
 }
 
-/// The median seconds of `runs` runs, after one to warm up.
+/// The median seconds of a run, over at least `runs` runs and half a second, after one to warm up.
 fn seconds<T, E>(runs: usize, mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
     work()?;
-    let mut times = Vec::new();
-    for _ in 0..runs {
+    let (mut times, first) = (Vec::new(), Instant::now());
+    while times.len() < runs || first.elapsed().as_secs_f64() < 0.5 {
         let start = Instant::now();
         std::hint::black_box(work()?);
         times.push(start.elapsed().as_secs_f64());
     }
     times.sort_by(f64::total_cmp);
-    Ok(times[runs / 2])
+    Ok(times[times.len() / 2])
 }
 
 impl Bench {
@@ -118,6 +118,7 @@ impl Bench {
         }
         session.print();
         self.export.iter().try_for_each(|folder| {
+            write_file(&folder.join("backend"), |file| Ok(write!(file, "{}", self.backend)?))?;
             write_file(&folder.join("ncnn.json"), |file| {
                 Ok(serde_json::to_writer(file, &session.figures)?)
             })

@@ -13,6 +13,8 @@ use rand_pcg::Pcg64;
 use super::{Session, seconds};
 use crate::tasks::sensing::problem::{Loaded, NOISE_STD, shape_of};
 
+/// Steps in an epoch, whose last also reads the loss back.
+const BATCHES: usize = 8;
 const IMAGES: usize = 500;
 const MEASUREMENTS: usize = 400;
 const LAMBDA: f32 = 0.04;
@@ -40,26 +42,19 @@ pub(super) fn training<B: Kernels>(
             .with_strides(strides)
             .with_channels(channels)
             .check()?;
-        let x = to_tensor::<B, 2>(
-            rng.sample_iter(StandardNormal).take(batch * inputs).collect(),
-            [batch, inputs],
-            device,
-        );
-        let y = to_tensor::<B, 2>(
-            rng.random_iter().take(batch * outputs).collect(),
-            [batch, outputs],
-            device,
-        );
+        let count = BATCHES * batch;
+        let x = rng.sample_iter(StandardNormal).take(count * inputs).collect();
+        let y = rng.random_iter().take(count * outputs).collect();
+        let examples =
+            (to_tensor(x, [count, inputs], device), to_tensor(y, [count, outputs], device));
         let config = TrainingConfig { batch_size: batch, ..TrainingConfig::default() };
-        let (mut trainer, examples) =
-            (Trainer::new(architecture.init::<B>(rng, device), config, rng)?, (x, y));
-        // Each step is an epoch, which ends by reading the loss, and so waits for a GPU.
-        (0..3).try_for_each(|_| trainer.step(&examples))?;
-        session.report(
-            format!("training step, {name}"),
-            1e3 * seconds(11, || trainer.step(&examples))?,
-            "ms",
-        );
+        let mut trainer = Trainer::new(architecture.init::<B>(rng, device), config, rng)?;
+        let mut step = || {
+            trainer.step(&examples)?;
+            anyhow::Ok(B::sync(device)?)
+        };
+        (0..BATCHES).try_for_each(|_| step())?;
+        session.report(format!("training step, {name}"), 1e3 * seconds(11, step)?, "ms");
     }
     Ok(())
 }
