@@ -46,7 +46,7 @@ def timed(work: Callable[[], object], runs: int, warm: bool = True) -> float:
     return median(spans)
 
 
-def torch_step(name: str, compiled: bool, device: str) -> Callable[[], None]:
+def torch_steps(name: str, compiled: bool, device: str) -> Callable[[int], None]:
     import torch
     from torch import nn
 
@@ -83,15 +83,16 @@ def torch_step(name: str, compiled: bool, device: str) -> Callable[[], None]:
 
     loss = torch.compile(objective, dynamic=False) if compiled else objective
 
-    def step() -> None:
-        adamw.zero_grad()
-        loss().backward()
-        adamw.step()
+    def steps(count: int) -> None:
+        for _ in range(count):
+            adamw.zero_grad()
+            loss().backward()
+            adamw.step()
         if device == "cuda":
             torch.cuda.synchronize()
 
-    step()
-    return step
+    steps(3)
+    return steps
 
 
 def training(folder: Path) -> Figures:
@@ -103,8 +104,10 @@ def training(folder: Path) -> Figures:
         torch.set_float32_matmul_precision("high")  # TF32, as ncnn's blocks use
     for name in NETWORKS:
         for tool, compiled in (("PyTorch", False), ("torch.compile", True)):
-            step = torch_step(name, compiled, device)
-            yield f"training step, {name}", f"{tool} on {device}", 1e3 * timed(step, 5)
+            steps, where = torch_steps(name, compiled, device), f"{tool} on {device}"
+            yield f"training step, {name}", where, 1e3 * timed(partial(steps, 1), 5)
+            if device == "cuda":
+                yield f"step in a run, {name}", where, 10 * timed(partial(steps, 100), 5)
 
 
 def admm(matrix: Array, readings: Array) -> Array:

@@ -1,19 +1,21 @@
 //! `sigmoid(patches * filters + bias) * mix` and its gradients, for small patches and few outputs.
 //!
-//! A thread holds its sums in registers, and each kernel computes the sigmoids again. Nothing is
-//! added atomically, so the order of every sum is fixed.
+//! A thread holds its sums in registers and reads what its cube has put in shared memory. Each
+//! kernel computes the sigmoids again. Nothing is added atomically, so the order of every sum is fixed.
 
 use burn_cubecl::CubeRuntime;
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
-use super::launch::{Matrix, array, count, dims, empty, grid, matrix, transposed};
+use super::launch::{CUBE, Matrix, array, count, dims, empty, grid, matrix, transposed};
 use super::sums;
 
 /// The most values in a patch, and the most outputs. Larger blocks are left to matrix products.
 pub(super) const MOST: usize = 8;
 /// Rows that one thread sums a filter's gradients over. MNIST's batch then fills 200,000 threads.
 const CHUNK: usize = 128;
+/// Sigmoids that a thread has under way at once.
+const UNROLLED: usize = 8;
 
 /// The patches, filters, bias and mix. Their shapes must fit: checking each index would halve the speed.
 pub(super) type Inputs<R> = [CubeTensor<R>; 4];
@@ -24,7 +26,7 @@ macro_rules! launch {
         let [patches, filters, bias, mix] = $inputs;
         let ((count, size), [_, values], [_, outputs]) =
             (grid(patches, $threads), dims(patches), dims(mix));
-        let block = [patches, &transposed(filters), bias, mix].map(matrix);
+        let block = [patches, &transposed(filters), &transposed(bias), mix].map(matrix);
         let [rows, taps, bias, mix] = block;
         let block = BlockLaunch::new(rows, taps, bias, mix);
         // SAFETY: the shapes fit, and each kernel stays within them.
@@ -36,7 +38,7 @@ macro_rules! launch {
 
 pub(super) fn forward<R: CubeRuntime>(inputs: &Inputs<R>, result: &CubeTensor<R>) {
     let [rows, _] = dims(result);
-    launch!(forward_kernel, inputs, rows, array(result));
+    launch!(rows_kernel, inputs, rows, matrix(&inputs[0]), array(result), false);
 }
 
 pub(super) fn to_patches<R: CubeRuntime>(
@@ -45,7 +47,7 @@ pub(super) fn to_patches<R: CubeRuntime>(
     result: &CubeTensor<R>,
 ) {
     let [rows, _] = dims(result);
-    launch!(patches_kernel, inputs, rows, matrix(gradient), array(result));
+    launch!(rows_kernel, inputs, rows, matrix(gradient), array(result), true);
 }
 
 /// Fills the gradients of the filters, the bias and the mix.
@@ -58,11 +60,12 @@ pub(super) fn to_weights<R: CubeRuntime>(
     let chunks = rows.div_ceil(CHUNK);
     let parts = results.each_ref().map(|result| empty(result, [chunks, count(result)]));
     let [filters, bias, mix] = parts.each_ref().map(array);
-    launch!(weights_kernel, inputs, chunks * width, matrix(gradient), filters, bias, mix);
+    let threads = chunks * width.next_multiple_of(CUBE);
+    launch!(weights_kernel, inputs, threads, matrix(gradient), filters, bias, mix);
     parts.iter().zip(results).for_each(|(parts, result)| sums::of_columns(parts, result));
 }
 
-/// `taps` has a row for each filter.
+/// The weights have a row for each filter.
 #[derive(CubeLaunch, CubeType)]
 struct Block {
     patches: Matrix,
@@ -71,52 +74,50 @@ struct Block {
     mix: Matrix,
 }
 
-/// One thread a row.
+/// One thread a row. It fills the block's output or, `backward`, the patches' gradient.
 #[cube(launch_unchecked)]
-fn forward_kernel(
-    block: &Block,
-    result: &mut Array<f32>,
-    #[comptime] values: usize,
-    #[comptime] outputs: usize,
-) {
-    let row = ABSOLUTE_POS;
-    if row < block.patches.rows {
-        let patch = line(&block.patches, row, values);
-        let mut sums = zeros(outputs);
-        for filter in 0..block.mix.rows {
-            let taps = line(&block.taps, filter, values);
-            let hidden = sigmoid(dot(&patch, &taps, values) + block.bias.at(0, filter));
-            add(&mut sums, hidden, &line(&block.mix, filter, outputs), outputs);
-        }
-        store(result, row * outputs, 1, &sums, outputs);
-    }
-}
-
-/// One thread a row.
-#[cube(launch_unchecked)]
-fn patches_kernel(
+fn rows_kernel(
     block: &Block,
     gradient: &Matrix,
     result: &mut Array<f32>,
+    #[comptime] backward: bool,
     #[comptime] values: usize,
     #[comptime] outputs: usize,
 ) {
-    let row = ABSOLUTE_POS;
-    if row < block.patches.rows {
-        let patch = line(&block.patches, row, values);
-        let pull = line(gradient, row, outputs);
-        let mut sums = zeros(values);
-        for filter in 0..block.mix.rows {
-            let taps = line(&block.taps, filter, values);
-            let hidden = sigmoid(dot(&patch, &taps, values) + block.bias.at(0, filter));
-            let mix = line(&block.mix, filter, outputs);
-            add(&mut sums, dot(&pull, &mix, outputs) * hidden * (1.0 - hidden), &taps, values);
+    let (length, results) =
+        comptime!((values + 1 + outputs, if backward { values } else { outputs }));
+    let mut filters = SharedMemory::<f32>::new(comptime!(CUBE * length));
+    let patch = row_of(&block.patches, ABSOLUTE_POS, values);
+    let pull = row_of(gradient, ABSOLUTE_POS, comptime!(if backward { outputs } else { 1 }));
+    let mut sums = zeros(results);
+    for first in range_stepped(0, block.mix.rows, CUBE) {
+        let own = UNIT_POS as usize;
+        sync_cube();
+        share(&mut filters, own * length, &block.taps, first + own, values);
+        share(&mut filters, own * length + values, &block.bias, first + own, 1usize);
+        share(&mut filters, own * length + values + 1, &block.mix, first + own, outputs);
+        sync_cube();
+        for group in 0..usize::min(block.mix.rows - first, CUBE).div_ceil(UNROLLED) {
+            #[unroll]
+            for member in 0..UNROLLED {
+                let start = (group * UNROLLED + member) * length;
+                let taps = shared(&filters, start, values);
+                let hidden = sigmoid(dot(filters[start + values], &patch, &taps, values));
+                let mix = shared(&filters, start + values + 1, outputs);
+                if backward {
+                    add(&mut sums, slope(hidden, &pull, &mix, outputs), &taps, values);
+                } else {
+                    add(&mut sums, hidden, &mix, outputs);
+                }
+            }
         }
-        store(result, row * values, 1, &sums, values);
+    }
+    if ABSOLUTE_POS < block.patches.rows {
+        store(result, ABSOLUTE_POS * results, 1, &sums, results);
     }
 }
 
-/// One thread for each filter and chunk of rows. Neighbouring threads read the same row.
+/// One cube for a chunk of rows and as many filters as it has threads.
 #[cube(launch_unchecked)]
 fn weights_kernel(
     block: &Block,
@@ -127,38 +128,81 @@ fn weights_kernel(
     #[comptime] values: usize,
     #[comptime] outputs: usize,
 ) {
-    let width = block.mix.rows;
-    let chunk = ABSOLUTE_POS / width;
-    let filter = ABSOLUTE_POS % width;
-    if chunk * CHUNK < block.patches.rows {
-        let taps = line(&block.taps, filter, values);
-        let bias = block.bias.at(0, filter);
-        let mix = line(&block.mix, filter, outputs);
+    let (width, own, length) = (block.mix.rows, UNIT_POS as usize, comptime!(values + outputs));
+    let chunk = CUBE_POS / width.div_ceil(CUBE);
+    let filter = CUBE_POS % width.div_ceil(CUBE) * CUBE + own;
+    let mut rows = SharedMemory::<f32>::new(comptime!(CHUNK * length));
+    if own < CHUNK {
+        share(&mut rows, own * length, &block.patches, chunk * CHUNK + own, values);
+        share(&mut rows, own * length + values, gradient, chunk * CHUNK + own, outputs);
+    }
+    sync_cube();
+    if filter < width && chunk * CHUNK < block.patches.rows {
+        let taps = row_of(&block.taps, filter, values);
+        let bias = block.bias.at(filter, 0);
+        let mix = row_of(&block.mix, filter, outputs);
         let mut of_taps = zeros(values);
         let mut of_bias = 0.0f32;
         let mut of_mix = zeros(outputs);
-        let end = usize::min((chunk + 1) * CHUNK, block.patches.rows);
-        for row in chunk * CHUNK..end {
-            let patch = line(&block.patches, row, values);
-            let pull = line(gradient, row, outputs);
-            let hidden = sigmoid(dot(&patch, &taps, values) + bias);
-            let inner = dot(&pull, &mix, outputs) * hidden * (1.0 - hidden);
-            add(&mut of_taps, inner, &patch, values);
-            of_bias += inner;
-            add(&mut of_mix, hidden, &pull, outputs);
+        for group in 0..CHUNK / UNROLLED {
+            #[unroll]
+            for member in 0..UNROLLED {
+                let start = (group * UNROLLED + member) * length;
+                let patch = shared(&rows, start, values);
+                let pull = shared(&rows, start + values, outputs);
+                let hidden = sigmoid(dot(bias, &patch, &taps, values));
+                let inner = slope(hidden, &pull, &mix, outputs);
+                add(&mut of_taps, inner, &patch, values);
+                of_bias += inner;
+                add(&mut of_mix, hidden, &pull, outputs);
+            }
         }
         store(filters, chunk * values * width + filter, width, &of_taps, values);
-        biases[ABSOLUTE_POS] = of_bias;
-        store(mixes, ABSOLUTE_POS * outputs, 1, &of_mix, outputs);
+        biases[chunk * width + filter] = of_bias;
+        store(mixes, (chunk * width + filter) * outputs, 1, &of_mix, outputs);
+    }
+}
+
+/// The gradient before a sigmoid whose value is `hidden`.
+#[cube]
+fn slope(hidden: f32, pull: &Array<f32>, mix: &Array<f32>, #[comptime] outputs: usize) -> f32 {
+    dot(0.0, pull, mix, outputs) * (hidden - hidden * hidden)
+}
+
+/// A row beyond the last is zero, and so adds nothing to any sum.
+#[cube]
+fn row_of(matrix: &Matrix, row: usize, #[comptime] length: usize) -> Array<f32> {
+    let mut values = zeros(length);
+    if row < matrix.rows {
+        #[unroll]
+        for at in 0..length {
+            values[at] = matrix.at(row, at);
+        }
+    }
+    values
+}
+
+#[cube]
+fn share(
+    memory: &mut SharedMemory<f32>,
+    start: usize,
+    matrix: &Matrix,
+    row: usize,
+    #[comptime] length: usize,
+) {
+    let values = row_of(matrix, row, length);
+    #[unroll]
+    for at in 0..length {
+        memory[start + at] = values[at];
     }
 }
 
 #[cube]
-fn line(matrix: &Matrix, row: usize, #[comptime] length: usize) -> Array<f32> {
+fn shared(memory: &SharedMemory<f32>, start: usize, #[comptime] length: usize) -> Array<f32> {
     let mut values = Array::<f32>::new(length);
     #[unroll]
     for at in 0..length {
-        values[at] = matrix.at(row, at);
+        values[at] = memory[start + at];
     }
     values
 }
@@ -188,8 +232,8 @@ pub(super) fn zeros(#[comptime] length: usize) -> Array<f32> {
 }
 
 #[cube]
-fn dot(left: &Array<f32>, right: &Array<f32>, #[comptime] length: usize) -> f32 {
-    let mut sum = 0.0f32;
+fn dot(start: f32, left: &Array<f32>, right: &Array<f32>, #[comptime] length: usize) -> f32 {
+    let mut sum = start;
     #[unroll]
     for at in 0..length {
         sum += left[at] * right[at];

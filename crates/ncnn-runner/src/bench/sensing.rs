@@ -13,8 +13,6 @@ use rand_pcg::Pcg64;
 use super::{Session, seconds};
 use crate::tasks::sensing::problem::{Loaded, NOISE_STD, shape_of};
 
-/// Steps in an epoch, whose last also reads the loss back.
-const BATCHES: usize = 8;
 const IMAGES: usize = 500;
 const MEASUREMENTS: usize = 400;
 const LAMBDA: f32 = 0.04;
@@ -36,25 +34,30 @@ pub(super) fn training<B: Kernels>(
     session: &mut Session,
     device: &B::Device,
 ) -> anyhow::Result<()> {
-    let rng = &mut Pcg64::seed_from_u64(0);
+    let (rng, per_epoch) = (&mut Pcg64::seed_from_u64(0), if B::ON_HOST { 8 } else { 100 });
     for (name, [batch, inputs, outputs], [kernels, strides, channels, widths]) in SHAPES {
         let architecture = NetworkConfig::new(inputs, outputs, kernels, widths)
             .with_strides(strides)
             .with_channels(channels)
             .check()?;
-        let count = BATCHES * batch;
+        let count = per_epoch * batch;
         let x = rng.sample_iter(StandardNormal).take(count * inputs).collect();
         let y = rng.random_iter().take(count * outputs).collect();
         let examples =
             (to_tensor(x, [count, inputs], device), to_tensor(y, [count, outputs], device));
         let config = TrainingConfig { batch_size: batch, ..TrainingConfig::default() };
         let mut trainer = Trainer::new(architecture.init::<B>(rng, device), config, rng)?;
-        let mut step = || {
-            trainer.step(&examples)?;
+        let mut steps = |count| {
+            (0..count).try_for_each(|_| trainer.step(&examples))?;
             anyhow::Ok(B::sync(device)?)
         };
-        (0..BATCHES).try_for_each(|_| step())?;
-        session.report(format!("training step, {name}"), 1e3 * seconds(11, step)?, "ms");
+        steps(3)?;
+        session.report(format!("training step, {name}"), 1e3 * seconds(11, || steps(1))?, "ms");
+        // Training itself waits for a GPU only once an epoch.
+        if !B::ON_HOST {
+            let each = 1e3 * seconds(5, || steps(per_epoch))? / per_epoch as f64;
+            session.report(format!("step in a run, {name}"), each, "ms");
+        }
     }
     Ok(())
 }
