@@ -105,13 +105,8 @@ impl Local<'_> {
             (self.store.dir(&job.id), Instant::now(), &experiment.setups[job.setup].inputs);
         std::fs::create_dir_all(&dir)
             .with_context(|| format!("cannot write to {}", dir.display()))?;
-        let context = Context {
-            env,
-            seed: experiment.seed,
-            repeat: job.repeat,
-            dir: &dir,
-            title: &job.title,
-        };
+        let context =
+            Context { title: &job.title, ..Context::new(env, experiment.seed, job.repeat, &dir) };
         let attempt = || -> Result<Outcome, TaskError> {
             memory::require(description.memory).map_err(TaskError::failed)?;
             if work.inputs(env)? != *inputs {
@@ -129,7 +124,8 @@ impl Local<'_> {
         });
         match result {
             Ok(outcome) => {
-                let gpu = self.gpu.as_deref().filter(|_| description.uses_backend);
+                let on_gpu = description.uses_backend && !context.on_cpu.into_inner();
+                let gpu = self.gpu.as_deref().filter(|_| on_gpu);
                 self.store.finish(
                     &job.id,
                     &job.title,

@@ -1,6 +1,7 @@
 //! What a running job is given.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
@@ -17,12 +18,18 @@ pub struct Context<'a> {
     pub(crate) repeat: u32,
     pub(crate) dir: &'a Path,
     pub(crate) title: &'a str,
+    pub(crate) on_cpu: AtomicBool,
 }
 
 impl<'a> Context<'a> {
     /// A context outside any run, for testing a task. `dir` must exist.
     pub fn new(env: &'a Environment, seed: u64, repeat: u32, dir: &'a Path) -> Self {
-        Self { env, seed, repeat, dir, title: "job" }
+        Self { env, seed, repeat, dir, title: "job", on_cpu: false.into() }
+    }
+
+    /// Has the job's record say that it ran on the CPU, whatever the backend.
+    pub(crate) fn stay_on_cpu(&self) {
+        self.on_cpu.store(true, Ordering::Relaxed);
     }
 
     /// The start of the random stream called `name`.

@@ -197,12 +197,19 @@ impl Task for Regression {
         context: &Context<'_>,
         device: &B::Device,
     ) -> Result<Outcome, TaskError> {
-        // `auto` spends its time on small batches, which a GPU cannot speed up.
-        match params.method {
-            Method::Convex(_) => run::<B>(params, context, device),
-            _ => run::<crate::backend::Cpu>(params, context, &Default::default()),
+        let (_, rows) = params.split(params.table(context.env())?.table.rows())?;
+        if suits::<B>(&params.method, rows) {
+            return run::<B>(params, context, device);
         }
+        context.stay_on_cpu();
+        run::<crate::backend::Cpu>(params, context, &Default::default())
     }
+}
+
+/// Whether a fit should run on `B`, and not on the default CPU backend. Each neuron costs a GPU a
+/// round trip, which only many rows repay, and `auto` spends its time on small batches.
+pub(crate) fn suits<B: Kernels>(method: &Method, rows: usize) -> bool {
+    matches!(method, Method::Convex(_)) && (B::ON_HOST || rows >= 200_000)
 }
 
 fn run<B: Kernels>(

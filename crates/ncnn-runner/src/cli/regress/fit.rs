@@ -12,11 +12,12 @@ use rand_pcg::Pcg64;
 use super::ReadingArgs;
 use super::holdout::{self, Split};
 use super::score::{Score, draw_curve};
-use crate::backend::BackendChoice;
+use crate::backend::{BackendChoice, Cpu};
 use crate::cli::{check_output, shared, table, write_file};
 use crate::keys::parse_set;
 use crate::progress::print;
 use crate::tables::AnyTable;
+use crate::tasks::regression::suits;
 
 #[derive(clap::Args)]
 pub(crate) struct Fit {
@@ -57,7 +58,7 @@ pub(crate) struct Fit {
     /// Fixes the split and the fit
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// Where neurons are searched for
+    /// Where `convex` searches for neurons; a GPU is used from 200,000 rows on
     #[arg(long, value_enum, default_value_t)]
     pub(super) backend: BackendChoice,
     /// Draw learning-curve.png and predicted.png in this folder
@@ -87,9 +88,13 @@ impl Fit {
         let all = Vec::from_iter(0..table.rows());
         let whole =
             Lesson { table: &table, target, rows: &all, groups: groups.as_deref(), watched: &[] };
-        let fit = |lesson, method: &Method| -> anyhow::Result<(Model, Vec<Point>)> {
-            Model::fit::<B>(lesson, method, &mut Pcg64::seed_from_u64(self.seed), device)
-                .with_context(named)
+        let fit = |lesson: Lesson, method: &Method| -> anyhow::Result<(Model, Vec<Point>)> {
+            let rng = &mut Pcg64::seed_from_u64(self.seed);
+            match suits::<B>(method, lesson.rows.len()) {
+                true => Model::fit::<B>(lesson, method, rng, device),
+                false => Model::fit::<Cpu>(lesson, method, rng, &Default::default()),
+            }
+            .with_context(named)
         };
         let (model, curve) = fit(whole, &method)?;
         write_file(&self.output, |file| Ok(file.write_all(&model.to_bytes())?))?;
