@@ -1,5 +1,8 @@
 //! What can go wrong in building or training a network.
 
+use burn::Tensor;
+use burn::tensor::backend::Backend;
+
 /// A refused setting, or training that failed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -40,6 +43,16 @@ impl Error {
         problem: impl std::fmt::Display,
     ) -> Result<(), Self> {
         if holds { Ok(()) } else { Err(Self::Setting { key, problem: problem.to_string() }) }
+    }
+
+    /// [`require_shape`](Self::require_shape) for two lists of matrices.
+    pub fn require_shapes<B: Backend>(
+        what: &'static str,
+        expected: impl IntoIterator<Item = [usize; 2]>,
+        found: &[Tensor<B, 2>],
+    ) -> Result<(), Self> {
+        let found: Vec<_> = found.iter().flat_map(Tensor::dims).collect();
+        Self::require_shape(what, Vec::from_iter(expected).as_flattened(), &found)
     }
 
     /// `Ok` if the shapes are equal, else a [`Shape`](Self::Shape) error.

@@ -47,11 +47,8 @@ impl Architecture {
         &self,
         weights: Vec<Tensor<B, 2>>,
     ) -> Result<Network<B>, Error> {
-        Error::require_shape("the list of weights", &[3 * self.layers.len()], &[weights.len()])?;
         let shapes = self.layers.iter().flat_map(|layer| layer.weight_shapes());
-        for (tensor, shape) in weights.iter().zip(shapes) {
-            Error::require_shape("a block's weights", &shape, &tensor.dims())?;
-        }
+        Error::require_shapes("the blocks' weights", shapes, &weights)?;
         Ok(Network::assemble(self.clone(), weights))
     }
 

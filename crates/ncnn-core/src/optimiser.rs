@@ -86,9 +86,11 @@ impl<B: Kernels> AdamW<B> {
 
     /// Goes back to a [`state`](Self::state) that was saved after that many `steps`.
     pub fn restore(&mut self, state: &[Tensor<B, 2>], steps: usize) -> Result<(), Error> {
-        let shapes =
-            |state: &[Tensor<B, 2>]| state.iter().flat_map(Tensor::dims).collect::<Vec<_>>();
-        Error::require_shape("the optimiser's state", &shapes(&self.state()), &shapes(state))?;
+        Error::require_shapes(
+            "the optimiser's state",
+            self.state().iter().map(Tensor::dims),
+            state,
+        )?;
         let triples = state.as_chunks::<3>().0.iter().cloned();
         (self.weights, self.moments) =
             triples.map(|[weights, first, second]| (weights, Moments { first, second })).unzip();

@@ -23,6 +23,12 @@ pub(super) struct Examples {
 }
 
 impl Examples {
+    /// The features of these `rows`, as `[width, rows]`.
+    pub(super) fn columns(&self, rows: Range<usize>) -> Vec<f32> {
+        let width = self.features.len() / self.targets.len();
+        super::transposed(&self.features[rows.start * width..rows.end * width], width)
+    }
+
     pub(super) fn shuffled(features: &[f32], targets: &[f32], rng: &mut impl Rng) -> Self {
         let (width, mut order) = (features.len() / targets.len(), Vec::from_iter(0..targets.len()));
         order.shuffle(rng);

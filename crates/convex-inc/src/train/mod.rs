@@ -7,7 +7,6 @@ mod fit_scaling;
 mod grow;
 mod joint;
 mod linear;
-mod local;
 mod neuron;
 mod refit;
 mod sample;

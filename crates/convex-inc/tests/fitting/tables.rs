@@ -1,5 +1,5 @@
 use burn_flex::Flex;
-use convex_inc::{AutoConfig, Cell, Lesson, Method, Model, Notices};
+use convex_inc::{Activation, AutoConfig, Cell, ConvexConfig, Lesson, Method, Model, Notices};
 use ncnn_columns::{Cells, RawTable, Typing};
 use rand::RngExt;
 
@@ -115,5 +115,43 @@ fn damaged_models_are_errors_or_still_finite() {
         {
             assert!(found.iter().all(|value| value.is_finite()));
         }
+    }
+}
+
+/// A column of numbers of any size, of quantities, of dates or of categories, with some gaps.
+fn any_column(rows: usize, rng: &mut impl rand::Rng) -> Cells {
+    let (kind, scale) = (rng.random_range(0..4), 10_f64.powi(rng.random_range(-12..12)));
+    let (levels, gaps) = (rng.random_range(1..50), rng.random_range(-0.2..0.2));
+    Cells::texts((0..rows).map(|_| match (rng.random::<f64>() < gaps, kind) {
+        (true, _) => String::new(),
+        (_, 0) => format!("{:e}", scale * rng.random::<f64>().powi(5)),
+        (_, 1) => format!("{} kg", rng.random_range(0..1000)),
+        (_, 2) => format!("202{}-0{}-17", rng.random_range(0..6), rng.random_range(1..10)),
+        _ => format!("\"kind\" é{}", rng.random_range(0..levels)),
+    }))
+}
+
+#[test]
+fn any_model_comes_back_from_its_bytes() {
+    for seed in 0..60 {
+        let rng = &mut rng(seed);
+        let (count, inputs) = (rng.random_range(5..300), rng.random_range(0..6));
+        let targets = Cells::numbers(rng.random_iter().take(count).collect());
+        let columns = (0..inputs).map(|at| (format!("input {at}"), any_column(count, rng)));
+        let raw = RawTable::from_columns(columns.chain([("y".into(), targets)]).collect()).unwrap();
+        let activation = [Activation::Sigmoid, Activation::Gaussian][rng.random_range(0..2)];
+        let method = match seed % 3 {
+            0 => Method::Auto(AutoConfig { networks: 2, effort: 0.05 }),
+            1 => Method::Convex(ConvexConfig { activation, ..ConvexConfig::new(7) }),
+            _ => Method::Linear {},
+        };
+        let table = &raw.clone().into_table(&Typing::default()).unwrap();
+        let rows = &Vec::from_iter(0..count);
+        let lesson = Lesson { table, target: inputs, rows, groups: None, watched: &[] };
+        let (model, _) = Model::fit::<Flex>(lesson, &method, rng, &Default::default()).unwrap();
+        let loaded = Model::from_bytes(&model.to_bytes()).unwrap();
+        assert_eq!(loaded, model, "seed {seed}");
+        let found = loaded.predict_table(&raw, &mut Vec::new(), &mut Notices::default());
+        assert_eq!(found, model.predict_rows(table, rows), "seed {seed}");
     }
 }

@@ -2,7 +2,6 @@
 
 mod admm;
 mod art;
-mod gap;
 mod omp;
 mod penalised;
 

@@ -3,6 +3,7 @@
 use burn::Tensor;
 use ncnn_kernels::linalg::dot;
 use ncnn_kernels::{Kernels, to_vec, vector_loop};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::MOST_ITERATIONS;
@@ -167,13 +168,18 @@ impl<B: Kernels> Pursuit<B> {
                 upload(residuals.concat(), rank, &device),
                 self.dictionary.clone(),
             ));
-            for (support, scores) in active.into_iter().zip(scores.chunks(pixels)) {
-                // The bits of positive floats sort as they do, and a maximum of integers vectorises.
-                let size = |score: &f32| score.abs().to_bits();
-                let top = scores.iter().map(size).max();
-                let best = scores.iter().position(|score| Some(size(score)) == top).unwrap_or(0);
-                support.add(best, &self.atoms[best * rank..][..rank], self.most);
-            }
+            // On a CPU, other batches already keep the other threads busy.
+            let pairs = active.into_par_iter().zip(scores.par_chunks(pixels));
+            pairs.with_min_len(if B::ON_HOST { usize::MAX } else { 1 }).for_each(
+                |(support, scores)| {
+                    // The bits of positive floats sort as they do, and a maximum of integers vectorises.
+                    let size = |score: &f32| score.abs().to_bits();
+                    let top = scores.iter().map(size).max();
+                    let best =
+                        scores.iter().position(|score| Some(size(score)) == top).unwrap_or(0);
+                    support.add(best, &self.atoms[best * rank..][..rank], self.most);
+                },
+            );
         }
         let mut recovery = Recovery::blank(supports.len(), pixels);
         for (index, support) in supports.into_iter().enumerate() {

@@ -3,9 +3,10 @@ use ncnn_cs::{
     Decoder, Error, Fitted, ImageSlice, Model, Next, Screening, Sensing, Shape, Supervisor,
     Trained, Unsupervised, mean_psnr,
 };
+use proptest::prelude::*;
 use rand::RngExt;
 
-use super::{assert_close, method, rng};
+use super::{assert_close, method, rng, seeded};
 
 const SHAPE: Shape = Shape::new(9, 12);
 const LINEAR: &str = r#"{"name": "linear"}"#;
@@ -227,4 +228,38 @@ fn an_automatic_lambda_rises_with_the_noise() {
         }
     });
     assert!(loud > 4.0 * quiet, "{quiet} and {loud}");
+}
+
+fn any_method() -> impl Strategy<Value = String> {
+    let linear = any::<bool>().prop_map(|clip| format!(r#"{{"name": "linear", "clip": {clip}}}"#));
+    let unrolled = (1..4, 1..6).prop_map(|(stages, channels)| {
+        format!(r#"{{"name": "unrolled", "steps": 6, "stages": {stages}, "channels": {channels}}}"#)
+    });
+    let ncnn = (1..3, 1..3, 1..9).prop_map(|(kernel, channels, width)| {
+        let sizes =
+            format!(r#""kernels": [{kernel}], "channels": [{channels}], "widths": [{width}, 5]"#);
+        format!(r#"{{"name": "ncnn", "epochs": 1, {sizes}}}"#)
+    });
+    prop_oneof![linear, unrolled, ncnn]
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn any_model_comes_back_from_its_bytes(
+        json in any_method(),
+        (height, width, pairs) in (1..9_usize, 1..9_usize, 1..12_usize),
+        seed: u64,
+    ) {
+        let rng = &mut rng(seed);
+        let sensing = Sensing::gaussian(2 * pairs, Shape::new(height, width), rng).unwrap();
+        let sensing = sensing.with_noise_std(rng.random_range(0.0..0.1)).unwrap();
+        let images: Vec<f32> = rng.random_iter().take(30 * height * width).collect();
+        let model = train(&json, &sensing, &images, &mut Unsupervised).unwrap().model;
+        let loaded = Model::<Flex>::from_bytes(&model.to_bytes(), &Default::default()).unwrap();
+        prop_assert_eq!(loaded.to_bytes(), model.to_bytes());
+        let measured = sensing.measure(&images, rng).unwrap();
+        prop_assert_eq!(loaded.recover(&measured).unwrap(), model.recover(&measured).unwrap());
+    }
 }

@@ -6,11 +6,17 @@ mod solvers;
 
 use burn_flex::Flex;
 use ncnn_cs::{Method, Recovery, Sensing};
+use proptest::test_runner::{Config, RngSeed};
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
 
 fn rng(seed: u64) -> Pcg64 {
     Pcg64::seed_from_u64(seed)
+}
+
+/// The same cases on every run.
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 fn method(json: &str) -> Method {

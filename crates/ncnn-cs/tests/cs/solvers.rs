@@ -1,9 +1,8 @@
 use ncnn_cs::{Sensing, Shape, Stop};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use rand::RngExt;
 
-use super::{assert_close, method, rng, solve};
+use super::{assert_close, method, rng, seeded, solve};
 
 const SOLVERS: [&str; 7] = [
     r#"{"name": "art", "sweeps": 300}"#,
@@ -130,7 +129,7 @@ fn residual(sensing: &Sensing, image: &[f32], measured: &[f32]) -> Vec<f32> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(24))]
 
     #[test]
     fn art_equals_kaczmarz_row_by_row(seed: u64, rows in 1..30_usize, pixels in 2..40_usize, relaxation in 0.2..1.8_f32, symmetric: bool, bounded: bool) {

@@ -1,29 +1,60 @@
 //! Seeded fuzzing: a damaged file is an error or a value, never a panic or a huge allocation.
 
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
 use ncnn_columns::Typing;
 use ncnn_datasets::{ImageOptions, ImageSource, MatrixReader, TableReader};
 use rand::{RngExt, SeedableRng};
 
 use super::{idx, npy, offline, put};
 
+thread_local!(static LARGEST: Cell<usize> = const { Cell::new(0) });
+
+/// Notes each thread's largest request.
+struct Watched;
+
+// SAFETY: the system's allocator does the work.
+unsafe impl GlobalAlloc for Watched {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LARGEST.set(LARGEST.get().max(layout.size()));
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(memory, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Watched = Watched;
+
 #[test]
-fn damaged_files_never_panic_or_yield_more_than_they_hold() {
+fn damaged_files_never_panic_or_take_more_memory_than_they_hold() {
+    // With one thread, the readers' parallel work is watched too.
+    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(fuzz);
+}
+
+fn fuzz() {
     let (folder, mut rng) = (tempfile::tempdir().unwrap(), rand_pcg::Pcg64::seed_from_u64(0));
     let samples = [
         idx(),
         npy("<f4", true, "(2, 2, 3)", &[0; 48]),
+        npy("|u1", false, "(     1,     2,     3)", &[0; 6]),
+        npy("<f8", false, "(99999, 9999, 999)", &[0; 48]),
         b"Title\n\n\"a b\";c;d\n\"x\"\"y\";1,5;2024-01-31\nz;(2);31/01/24 6:00 PM\n".to_vec(),
         "# a b\n1e3 −2\n$4 5%\n".into(),
         b"@relation r\n@attribute 'a b' {x,'y\\''}\n@attribute c real\n@data\nx,1 % note\n'y\\'' ?\n".to_vec(),
     ];
-    for round in 0..6000 {
+    for round in 0..10_000 {
         let mut bytes = samples[round % samples.len()].clone();
         for _ in 0..rng.random_range(1..5) {
             let (at, marks) = (rng.random_range(0..bytes.len()), b"\0\xFF\n\r\t \"',;#%{}()9e-.");
             let mark = marks[rng.random_range(0..marks.len())];
             match rng.random_range(0..8) {
                 0 => bytes.truncate(at + 1),
-                1..4 => bytes.insert(at, mark),
+                1 => bytes[at..].iter_mut().take(4).for_each(|byte| *byte = mark),
+                2..4 => bytes.insert(at, mark),
                 _ => bytes[at] = mark,
             }
         }
@@ -38,5 +69,6 @@ fn damaged_files_never_panic_or_yield_more_than_they_hold() {
                 .map(|table| table.rows()),
         ];
         assert!(sizes.into_iter().flatten().all(|size| size <= bytes.len()));
+        assert!(LARGEST.get() < 1 << 20, "{} bytes for {}", LARGEST.get(), bytes.escape_ascii());
     }
 }

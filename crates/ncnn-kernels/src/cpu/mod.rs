@@ -5,6 +5,7 @@ mod block;
 mod convolution;
 mod host;
 mod interpolate;
+mod narrow;
 mod split;
 mod training;
 

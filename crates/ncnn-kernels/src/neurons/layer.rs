@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::tile::{DEPTH, Strip, Tile, accumulate, load, mask, store};
+use super::tile::{DEPTH, Strip, Tile, accumulate, add_scaled, lane_sums, load, mask, store};
 use super::{Loss, Unit};
 use crate::dispatch;
 use crate::simd::{Simd, Vector};
@@ -66,12 +66,7 @@ impl<'a> Layer<'a> {
                     self.unit,
                     self.weights,
                     #[inline(always)]
-                    |neuron, value, _| {
-                        let weight = Vector::splat(simd, mix[neuron]);
-                        for depth in 0..DEPTH {
-                            total[depth] = value[depth].mul_add(weight, total[depth]);
-                        }
-                    },
+                    |neuron, value, _| add_scaled(simd, &mut total, &value, mix[neuron]),
                 );
                 store(total, sums);
             }
@@ -203,15 +198,6 @@ impl<'a> Layer<'a> {
         let total = |index: usize| pieces.iter().map(|sums| f64::from(sums[index])).sum::<f64>();
         (0..pieces[0].len()).map(|index| (total(index) / count as f64) as f32).collect()
     }
-}
-
-#[inline(always)]
-fn lane_sums<S: Simd>(vectors: &[Vector<S>]) -> Vec<f32> {
-    let mut sums = Vec::with_capacity(vectors.len());
-    for vector in vectors {
-        sums.push(vector.sum());
-    }
-    sums
 }
 
 #[inline(always)]

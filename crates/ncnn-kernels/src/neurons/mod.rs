@@ -9,7 +9,7 @@ mod batch;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 mod host;
 mod layer;
-mod tile;
+pub(crate) mod tile;
 
 #[cfg(feature = "burn")]
 pub use backend::NeuronKernels;

@@ -63,6 +63,23 @@ pub fn accumulate<S: Simd>(sum: &mut Vector<S>, left: &Strip<S>, right: &Strip<S
     }
 }
 
+/// `sums += weight * values`.
+#[inline(always)]
+pub fn add_scaled<S: Simd>(simd: S, sums: &mut Strip<S>, values: &Strip<S>, weight: f32) {
+    for (sum, value) in sums.iter_mut().zip(values) {
+        *sum = value.mul_add(Vector::splat(simd, weight), *sum);
+    }
+}
+
+#[inline(always)]
+pub fn lane_sums<S: Simd>(vectors: &[Vector<S>]) -> Vec<f32> {
+    let mut sums = Vec::with_capacity(vectors.len());
+    for vector in vectors {
+        sums.push(vector.sum());
+    }
+    sums
+}
+
 /// Every feature of one tile, side by side.
 pub struct Tile<S: Simd> {
     simd: S,
@@ -159,6 +176,41 @@ impl<S: Simd> Tile<S> {
             Unit::Sigmoid => Unit::Sigmoid.at(self.simd, sums),
             Unit::Exp => Unit::Exp.at(self.simd, sums),
             Unit::Silu => Unit::Silu.at(self.simd, sums),
+        }
+    }
+}
+
+/// For tables that lie row by row.
+#[cfg(any(feature = "flex", feature = "ndarray"))]
+impl<S: Simd> Tile<S> {
+    /// With one more feature, which stays 1.
+    #[inline(always)]
+    pub fn with_ones(simd: S, width: usize) -> Self {
+        Self { simd, features: vec![[Vector::splat(simd, 1.0); DEPTH]; width + 1] }
+    }
+
+    /// Takes the first `width` features from `rows`.
+    #[inline(always)]
+    pub fn fill_from_rows(&mut self, rows: &[f32], width: usize) {
+        for (feature, strip) in self.features[..width].iter_mut().enumerate() {
+            let mut column = [0.0; WIDEST];
+            for (value, row) in column.iter_mut().zip(rows.chunks_exact(width)) {
+                *value = row[feature];
+            }
+            *strip = load(self.simd, &column);
+        }
+    }
+
+    /// Writes every feature to `rows`, and leaves zeros.
+    #[inline(always)]
+    pub fn drain_to_rows(&mut self, rows: &mut [f32]) {
+        let width = self.features.len();
+        for (feature, strip) in self.features.iter_mut().enumerate() {
+            let mut column = [0.0; WIDEST];
+            store(std::mem::replace(strip, [Vector::splat(self.simd, 0.0); DEPTH]), &mut column);
+            for (value, row) in column.iter().zip(rows.chunks_exact_mut(width)) {
+                row[feature] = *value;
+            }
         }
     }
 }

@@ -200,12 +200,11 @@ impl<B: Kernels> Stages<B> {
         let trust = archive.take("trust", linear.centre.dims(), device)?;
         let weights = archive.take_list::<B>("stages", device);
         let channels = weights.first().map_or(0, |first| first.dims()[0]);
-        let shapes = (0..weights.len().next_multiple_of(2)).flat_map(|at| match at {
+        let shapes = (0..weights.len().next_multiple_of(2)).map(|at| match at {
             0 => [channels, 2 * TAPS + 1],
             _ => [if at % 2 == 0 { channels } else { 1 }, TAPS * (channels + 2) + 1],
         });
-        let found: Vec<_> = weights.iter().flat_map(Tensor::dims).collect();
-        ncnn_core::Error::require_shape("the stages' weights", &Vec::from_iter(shapes), &found)?;
+        ncnn_core::Error::require_shapes("the stages' weights", shapes, &weights)?;
         Ok(Self {
             rows: linear.rows(sensing),
             width: sensing.shape().width,

@@ -168,13 +168,8 @@ impl<B: Kernels> Learner<B> for Training<'_, B> {
     }
 
     fn restore(&mut self, State { tensors, steps, curve }: State<B>) -> Result<(), Error> {
-        let shapes =
-            |tensors: &[Tensor<B, 2>]| tensors.iter().flat_map(Tensor::dims).collect::<Vec<_>>();
-        ncnn_core::Error::require_shape(
-            "the training's state",
-            &shapes(&self.state().tensors),
-            &shapes(&tensors),
-        )?;
+        let shapes = self.state().tensors.into_iter().map(|own| own.dims());
+        ncnn_core::Error::require_shapes("the training's state", shapes, &tensors)?;
         let (weights, rest) = tensors.split_at(self.best.len());
         let (best, optimisers) = rest.split_at(self.best.len());
         self.optimisers = optimisers.chunks(Soap::<B>::TENSORS).map(Soap::from_state).collect();

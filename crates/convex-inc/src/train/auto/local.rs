@@ -1,12 +1,20 @@
 //! Growing local neurons on what a network misses, by random search and a free step.
 
+use std::ops::Range;
+
 use ncnn_kernels::linalg::dot;
 use ncnn_kernels::simd::Vector;
 use ncnn_kernels::{dispatch, vector_loop};
 use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
+use rayon::prelude::*;
 
+use super::Member;
+use crate::Activation;
 use crate::bump::{Axis, Bump};
+use crate::regressor::Network;
+use crate::train::joint::Examples;
+use crate::train::transposed;
 
 /// Random bumps in a search, and nudges of the best one.
 const TRIALS: usize = 48;
@@ -20,9 +28,9 @@ const LEAST_GAIN: f32 = 0.01;
 const PATIENCE: usize = 20;
 
 /// Rows as `[width, count]` features, and what is left to explain on each.
-pub(super) struct Residuals {
-    pub(super) features: Vec<f32>,
-    pub(super) values: Vec<f32>,
+struct Residuals {
+    features: Vec<f32>,
+    values: Vec<f32>,
 }
 
 impl Residuals {
@@ -96,7 +104,7 @@ impl Residuals {
 }
 
 /// As many bumps as help on the `held` rows when they are grown on `train`, grown again on `all`.
-pub(super) fn grow(
+fn grow(
     mut train: Residuals,
     mut held: Residuals,
     mut all: Residuals,
@@ -119,4 +127,41 @@ pub(super) fn grow(
         all.subtract(&bumps[bumps.len() - 1]);
     }
     bumps
+}
+
+/// Grows local neurons on the members' held-out errors, which no fit has flattered, and sets their
+/// values as the examples' offsets.
+pub(super) fn neurons(
+    members: &[Member],
+    examples: &mut Examples,
+    width: usize,
+    rng: &mut impl Rng,
+) -> Vec<Bump> {
+    let [low, high] = examples.limits;
+    let mut errors = Vec::new();
+    for Member { network, held, .. } in members {
+        let outputs = network.outputs(&examples.columns(held.clone()));
+        errors.extend(
+            outputs
+                .iter()
+                .zip(&examples.targets[held.clone()])
+                .map(|(output, target)| target - output.clamp(low, high)),
+        );
+    }
+    let first = members[0].held.len();
+    if first < 50 || errors.len() < 2 * first || width < 2 {
+        return Vec::new();
+    }
+    let part = |rows: Range<usize>| Residuals {
+        features: examples.columns(rows.clone()),
+        values: errors[rows].to_vec(),
+    };
+    let bumps = grow(part(first..errors.len()), part(0..first), part(0..errors.len()), rng);
+    let network = Network { bumps, ..Network::empty(Activation::Silu, width) };
+    examples.offsets = examples
+        .features
+        .par_chunks(256 * width)
+        .flat_map_iter(|rows| network.outputs(&transposed(rows, width)))
+        .collect();
+    network.bumps
 }
