@@ -6,11 +6,14 @@ use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Accum, Col, Mat, MatRef, Par};
 use ncnn_kernels::linalg::{multiply, rows_of};
+use rayon::prelude::*;
 
 use crate::Error;
 
 /// Columns that are widened to `f64` at a time.
 const PANEL: usize = 1024;
+/// Columns of a symmetric product that are computed together.
+const STRIP: usize = 256;
 /// A singular value below this share of the largest is rounding, as from a repeated row.
 const NEGLIGIBLE: f64 = 1e-6;
 
@@ -49,7 +52,7 @@ pub(crate) fn exact_product(left: MatRef<f64>, right: MatRef<f32>) -> Vec<f32> {
     values
 }
 
-/// The rising eigenvalues of a symmetric matrix, and its eigenvectors as columns.
+/// The rising eigenvalues of a symmetric matrix, from its lower triangle, and its eigenvectors as columns.
 pub(crate) fn eigen(matrix: MatRef<f64>) -> Option<(Col<f64>, Mat<f64>)> {
     let size = matrix.nrows();
     let (mut values, mut vectors) = (Col::zeros(size), Mat::zeros(size, size));
@@ -111,7 +114,12 @@ impl Spectrum {
         let size = left.nrows();
         let mut gram = Mat::zeros(size, size);
         for (left, right) in panels(left).zip(panels(right)) {
-            multiply(gram.as_mut(), Accum::Add, left.transpose(), right.as_ref());
+            // Only the lower triangle is read.
+            gram.par_col_chunks_mut(STRIP).enumerate().for_each(|(index, strip)| {
+                let (first, count) = (index * STRIP, strip.ncols());
+                let (left, right) = (left.get(.., first..), right.subcols(first, count));
+                multiply(strip.get_mut(first.., ..), Accum::Add, left.transpose(), right);
+            });
         }
         let (values, vectors) = eigen(gram.as_ref())
             .ok_or_else(|| Error::Unusable("the matrix cannot be factorised".into()))?;

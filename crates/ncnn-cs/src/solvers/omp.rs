@@ -168,18 +168,14 @@ impl<B: Kernels> Pursuit<B> {
                 upload(residuals.concat(), rank, &device),
                 self.dictionary.clone(),
             ));
-            // On a CPU, other batches already keep the other threads busy.
             let pairs = active.into_par_iter().zip(scores.par_chunks(pixels));
-            pairs.with_min_len(if B::ON_HOST { usize::MAX } else { 1 }).for_each(
-                |(support, scores)| {
-                    // The bits of positive floats sort as they do, and a maximum of integers vectorises.
-                    let size = |score: &f32| score.abs().to_bits();
-                    let top = scores.iter().map(size).max();
-                    let best =
-                        scores.iter().position(|score| Some(size(score)) == top).unwrap_or(0);
-                    support.add(best, &self.atoms[best * rank..][..rank], self.most);
-                },
-            );
+            pairs.with_min_len((1 << 12) / rank).for_each(|(support, scores)| {
+                // The bits of positive floats sort as they do, and a maximum of integers vectorises.
+                let size = |score: &f32| score.abs().to_bits();
+                let top = scores.iter().map(size).max();
+                let best = scores.iter().position(|score| Some(size(score)) == top).unwrap_or(0);
+                support.add(best, &self.atoms[best * rank..][..rank], self.most);
+            });
         }
         let mut recovery = Recovery::blank(supports.len(), pixels);
         for (index, support) in supports.into_iter().enumerate() {

@@ -41,9 +41,10 @@ macro_rules! in_blocks {
     };
 }
 
+/// Beside the sums, registers hold a run of pixels and a weight. With none to spare, sums spill.
 #[inline(always)]
 fn most_channels<S: Simd>(_: S) -> usize {
-    S::REGISTER_COUNT / 4
+    ((S::REGISTER_COUNT - RUN - 2) / RUN).min(8)
 }
 
 /// Where things are in a buffer of padded planes.

@@ -40,22 +40,17 @@ impl Unit {
         sums: [Vector<S>; N],
     ) -> ([Vector<S>; N], [Vector<S>; N]) {
         let one = Vector::splat(simd, 1.0);
-        let (mut values, mut slopes) = (sums, [one; N]);
-        if self == Self::Identity {
-            return (values, slopes);
-        }
-        if self != Self::Exp {
-            for value in &mut values {
-                *value = -*value;
-            }
-        }
-        values = Vector::exp_each(values);
+        let (mut values, mut slopes) = match self {
+            Self::Identity => return (sums, [one; N]),
+            Self::Exp => (Vector::exp_each(sums), sums),
+            Self::Sigmoid | Self::Silu => (Vector::sigmoid_each(sums), sums),
+        };
         for ((value, slope), sum) in values.iter_mut().zip(&mut slopes).zip(sums) {
-            let gate = one / (*value + one);
+            let gate = *value;
             (*value, *slope) = match self {
                 Self::Sigmoid => (gate, gate * (one - gate)),
                 Self::Silu => (sum * gate, (sum * gate).mul_add(one - gate, gate)),
-                _ => (*value, *value),
+                _ => (gate, gate),
             };
         }
         (values, slopes)
