@@ -86,6 +86,8 @@ def torch_steps(name: str, compiled: bool, device: str) -> Callable[[int], None]
         miss = head(signal) - targets
         return 0.95 * miss.square().mean() + 0.05 * miss.abs().mean()
 
+    # Past eight shapes of one function, it would stop compiling.
+    torch.compiler.reset()
     loss = torch.compile(objective, dynamic=False) if compiled else objective
 
     def steps(count: int) -> None:

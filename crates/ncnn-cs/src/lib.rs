@@ -43,6 +43,7 @@ mod method;
 mod metrics;
 mod sensing;
 mod solvers;
+mod spectrum;
 
 pub use basis::Basis;
 pub use decoder::{Decoder, Recovery, Stop};

@@ -13,7 +13,8 @@ use super::Lesson;
 use super::statistics::Statistics;
 use crate::archive::Archive;
 use crate::decoder::{in_batches, upload};
-use crate::factor::{Spectrum, inverse_root, narrow, rotate, widen};
+use crate::factor::{inverse_root, narrow, widen};
+use crate::spectrum::{Spectrum, rotate_exactly};
 use crate::{Decoder, Error, Recovery, Sensing};
 
 /// The sample covariance's shares that validation chooses among.
@@ -72,7 +73,7 @@ impl<B: Kernels> Estimator<B> {
 
     /// `Q`.
     pub(super) fn rows(&self, sensing: &Sensing) -> Tensor<B, 2> {
-        let rows = rotate(&to_vec(self.whitening.clone()), sensing.rows());
+        let rows = rotate_exactly(&to_vec(self.whitening.clone()), sensing.rows());
         upload(rows, sensing.shape().pixels(), &self.gain.device())
     }
 
@@ -153,9 +154,10 @@ impl<B: Kernels> LinearFit<B> {
         let spectrum = Spectrum::new(sensing.rows(), sensing.rows())?;
         let noise =
             spectrum.squares.iter().map(|square| sensing.noise_std() / square.sqrt() as f32);
-        let (noise, whitening) =
-            (Vec::from_iter(noise), spectrum.rotation(|square| square.sqrt().recip()));
-        let rows = upload::<B>(rotate(&whitening, sensing.rows()), pixels, device);
+        let whitening = spectrum.rotation(|square| square.sqrt().recip());
+        // A model that is loaded has no spectrum, and must come to the same rows.
+        let rows = rotate_exactly(&whitening, sensing.rows());
+        let (noise, rows) = (Vec::from_iter(noise), upload::<B>(rows, pixels, device));
         let statistics = Statistics::new(lesson.train, sensing.shape(), &rows)?;
         let mean = upload(&statistics.mean[..], pixels, device);
         let mut estimator = Estimator {

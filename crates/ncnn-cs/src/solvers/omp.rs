@@ -10,7 +10,7 @@ use super::MOST_ITERATIONS;
 use crate::basis::Separable;
 use crate::decoder::{in_batches, upload};
 use crate::error::require_count;
-use crate::factor::{Spectrum, rotate};
+use crate::spectrum::Spectrum;
 use crate::{Basis, Decoder, Error, Recovery, Sensing, Stop};
 
 /// Adds the basis vector that best explains the residual, and refits, until only noise is left.
@@ -43,10 +43,9 @@ impl Omp {
         let (rank, weight) =
             (spectrum.squares.len(), |square: f64| square.max(spectrum.typical()).sqrt().recip());
         let rotation = spectrum.rotation(weight);
+        let rows = spectrum.rotate(&rotation, sensing.rows());
         let basis = self.basis.analysis::<B>(sensing.shape(), device);
-        let mut atoms = to_vec(
-            basis.apply(upload(rotate(&rotation, sensing.rows()), pixels, device)).transpose(),
-        );
+        let mut atoms = to_vec(basis.apply(upload(rows, pixels, device)).transpose());
         let lengths: Vec<_> = atoms.chunks(rank).map(|atom| dot(atom, atom).sqrt()).collect();
         let least = 1e-5 * lengths.iter().copied().fold(0.0, f32::max);
         let scales: Vec<_> = lengths

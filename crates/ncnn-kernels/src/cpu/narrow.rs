@@ -11,8 +11,11 @@ use crate::neurons::Unit;
 use crate::neurons::tile::{Strip, Tile, accumulate, add_scaled, lane_sums};
 use crate::simd::Vector;
 
-/// Patches in one parallel task. It is fixed, so that sums do not depend on the number of threads.
-const TASK: usize = 1024;
+/// Patches in each of an even number of parallel tasks, which is at most 1,024 and a whole number of
+/// tiles. It follows from the `rows` alone, so that sums do not depend on the number of threads.
+fn task_rows(rows: usize) -> usize {
+    rows.div_ceil(2 * rows.div_ceil(2048).max(1)).next_multiple_of(64).max(256)
+}
 
 /// The weights, with a row for each filter.
 pub struct Narrow {
@@ -37,7 +40,8 @@ impl Narrow {
     pub fn forward(&self, patches: &[f32]) -> Vec<f32> {
         let Self { inputs, outputs, .. } = *self;
         let mut output = vec![0.0; patches.len() / inputs * outputs];
-        let tasks = patches.par_chunks(TASK * inputs).zip(output.par_chunks_mut(TASK * outputs));
+        let task = task_rows(patches.len() / inputs);
+        let tasks = patches.par_chunks(task * inputs).zip(output.par_chunks_mut(task * outputs));
         tasks.for_each(|(patches, output)| {
             dispatch!(|simd| {
                 let (mut tile, mut sums) =
@@ -69,9 +73,10 @@ impl Narrow {
         of_patches: Option<&mut [f32]>,
     ) -> Gradients {
         let Self { inputs, outputs, .. } = *self;
-        let mut pieces = of_patches.map(|values| values.chunks_mut(TASK * inputs));
-        let tasks: Vec<_> = (patches.chunks(TASK * inputs).zip(gradient.chunks(TASK * outputs)))
-            .map(|task| (task, pieces.as_mut().and_then(Iterator::next)))
+        let task = task_rows(patches.len() / inputs);
+        let mut pieces = of_patches.map(|values| values.chunks_mut(task * inputs));
+        let tasks: Vec<_> = (patches.chunks(task * inputs).zip(gradient.chunks(task * outputs)))
+            .map(|rows| (rows, pieces.as_mut().and_then(Iterator::next)))
             .collect();
         let sums = tasks.into_par_iter().map(|(rows, of_patches)| self.task(rows, of_patches));
         let mut total = vec![0.0; self.filters.len() + self.mix.len()];

@@ -89,9 +89,10 @@ impl Command {
             Self::Status { dir } => results::status(dir),
             Self::Report { dir } => results::report(dir),
             Self::Data(command) => command.run(),
-            Self::Cs(command) => command.run(),
-            Self::Regress(command) => command.run(),
-            Self::Bench(command) => command.run(),
+            // Like jobs, these run inside a pool. From outside, each parallel step would wait for it to wake.
+            Self::Cs(command) => rayon::scope(|_| command.run()),
+            Self::Regress(command) => rayon::scope(|_| command.run()),
+            Self::Bench(command) => rayon::scope(|_| command.run()),
             Self::GpuCheck(command) => command.run(),
             Self::Worker { plan, task } => crate::execute::slurm::work(runner, &plan, task),
         }

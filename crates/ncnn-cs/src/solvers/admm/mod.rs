@@ -15,7 +15,7 @@ use ncnn_kernels::{Kernels, Split, to_vec};
 use super::{Bounds, Lambda};
 use crate::basis::Separable;
 use crate::decoder::{in_batches, upload};
-use crate::factor::{Spectrum, rotate};
+use crate::spectrum::Spectrum;
 use crate::{Basis, Decoder, Error, Recovery, Sensing};
 use gap::Rule;
 use term::Term;
@@ -103,10 +103,13 @@ impl<B: Kernels> Admm<B> {
             metric.map(|(basis, inverse)| (analysis(basis), upload(inverse, pixels, device)));
         let unknowns = analysis(unknowns);
         let matrix = unknowns.apply(upload(sensing.matrix(), pixels, device));
-        let (weighted, matrix) = (to_vec(unweigh(&metric, matrix.clone())), to_vec(matrix));
-        let spectrum = Spectrum::new(rows_of(&matrix, pixels), rows_of(&weighted, pixels))?;
+        let weighted = metric.is_some().then(|| to_vec(unweigh(&metric, matrix.clone())));
+        let matrix = to_vec(matrix);
+        let [matrix, weighted] =
+            [&matrix, weighted.as_ref().unwrap_or(&matrix)].map(|values| rows_of(values, pixels));
+        let spectrum = Spectrum::new(matrix, weighted)?;
         let rotation = spectrum.rotation(|_| 1.0);
-        let rows = upload(rotate(&rotation, rows_of(&matrix, pixels)), pixels, device);
+        let rows = upload(spectrum.rotate(&rotation, matrix), pixels, device);
         Ok(Self {
             gain: unweigh(&metric, rows.clone()),
             rotation: upload(rotation, spectrum.squares.len(), device),
