@@ -41,17 +41,46 @@ impl BackendChoice {
 
     /// Checks that this machine can run the backend, and gives the GPU's name if it uses one.
     pub(crate) fn probe(self) -> anyhow::Result<Option<String>> {
+        if self.is_gpu() {
+            end_when_the_gpu_fails();
+        }
         Ok(match self {
             #[cfg(feature = "flex")]
             Self::Flex => None,
             #[cfg(feature = "ndarray")]
             Self::Ndarray => None,
             #[cfg(feature = "cuda")]
-            Self::Cuda => Some(ncnn_kernels::gpu::probe_cuda()?),
+            Self::Cuda => {
+                let name = ncnn_kernels::gpu::probe_cuda()?;
+                if !ncnn_kernels::gpu::has_cublas() {
+                    tracing::warn!(
+                        "products will be slower without cuBLAS and a driver for CUDA 12.5"
+                    );
+                }
+                Some(name)
+            }
             #[cfg(feature = "wgpu")]
             Self::Wgpu => Some(ncnn_kernels::gpu::probe_wgpu()?),
         })
     }
+}
+
+/// When memory runs out, CubeCL panics on its own thread and then carries on without that kernel.
+/// What is read back later would be whatever the memory held, so no result may be kept after it.
+fn end_when_the_gpu_fails() {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let thread = std::thread::current();
+        if !thread.name().is_some_and(|name| name.starts_with("DSD-") || name.starts_with("DSU-")) {
+            return usual(panic);
+        }
+        let cause = panic.payload_as_str().and_then(|text| text.lines().next()).unwrap_or_default();
+        eprintln!(
+            "error: the GPU failed, most likely for want of memory: {cause}\n  \
+             help: free it, or lower `batch_size` or `--jobs`; the same command resumes"
+        );
+        std::process::exit(1);
+    }));
 }
 
 impl fmt::Display for BackendChoice {

@@ -39,29 +39,20 @@ pub struct Ncnn {
 
 impl Default for Ncnn {
     fn default() -> Self {
-        let TrainingConfig {
-            epochs,
-            batch_size,
-            learning_rate,
-            decay,
-            decay_every,
-            weight_decay,
-            loss,
-            alpha,
-        } = TrainingConfig::default();
+        let paper = TrainingConfig::default();
         Self {
             kernels: vec![2],
             widths: vec![256, 768],
             strides: None,
             channels: None,
-            epochs,
-            batch_size,
-            learning_rate,
-            decay,
-            decay_every,
-            weight_decay,
-            loss,
-            alpha,
+            epochs: paper.epochs,
+            batch_size: paper.batch_size,
+            learning_rate: paper.learning_rate,
+            decay: paper.decay,
+            decay_every: paper.decay_every,
+            weight_decay: paper.weight_decay,
+            loss: paper.loss,
+            alpha: paper.alpha,
             holdout: false,
             clip: false,
         }
@@ -70,26 +61,15 @@ impl Default for Ncnn {
 
 impl Ncnn {
     fn training(&self) -> TrainingConfig {
-        let Self {
-            epochs,
-            batch_size,
-            learning_rate,
-            decay,
-            decay_every,
-            weight_decay,
-            loss,
-            alpha,
-            ..
-        } = *self;
         TrainingConfig {
-            epochs,
-            batch_size,
-            learning_rate,
-            decay,
-            decay_every,
-            weight_decay,
-            loss,
-            alpha,
+            epochs: self.epochs,
+            batch_size: self.batch_size,
+            learning_rate: self.learning_rate,
+            decay: self.decay,
+            decay_every: self.decay_every,
+            weight_decay: self.weight_decay,
+            loss: self.loss,
+            alpha: self.alpha,
         }
     }
 

@@ -6,7 +6,6 @@ use burn_cubecl::{BoolElement, CubeRuntime};
 
 use super::launch::transposed;
 use super::product::{Precision, multiply};
-use super::queue::Pace::{Later, Now};
 use super::queue::{Lazy, lazy, queue, queue_many, ranked};
 use super::{Gpu, convolution, narrow, steps, sums, wide};
 use crate::neurons::NeuronKernels;
@@ -32,15 +31,11 @@ fn product<R: CubeRuntime, T: BoolElement>(
     let ([rows, inner], axis) = (left.dims(), usize::from(turned));
     assert_eq!(inner, right.dims()[axis], "the factors' shapes do not fit");
     let shape = [rows, right.dims()[1 - axis]];
-    let [result] = queue(
-        ("ncnn product", Later),
-        [left, right].map(lazy),
-        [shape],
-        move |[left, right], [result]| {
+    let [result] =
+        queue("ncnn product", [left, right].map(lazy), [shape], move |[left, right], [result]| {
             let right = if turned { &transposed(right) } else { right };
             multiply([left, right], result, Precision::Exact);
-        },
-    );
+        });
     ranked(result)
 }
 
@@ -52,7 +47,7 @@ fn row_dots<R: CubeRuntime, T: BoolElement>(
     let [rows, columns] = left.dims();
     assert!([[rows, columns], [1, columns]].contains(&right.dims()), "the factors differ in shape");
     let [result] =
-        queue(("ncnn row dots", Later), [left, right].map(lazy), [[rows, 1]], |both, [result]| {
+        queue("ncnn row dots", [left, right].map(lazy), [[rows, 1]], |both, [result]| {
             sums::of_products(both.each_ref().map(transposed).each_ref(), result);
         });
     ranked(result)
@@ -105,7 +100,7 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
         assert_eq!([copy.dims(), anchor.dims()], [shape; 2], "the variables differ in shape");
         let inputs = [lazy(copy), lazy(anchor), lazy(mapped), lazy(thresholds)];
         let launch = move |inputs: &_, results: &_| steps::split(inputs, results, step);
-        let [copy, anchor] = queue(("ncnn split", Later), inputs, [shape; 2], launch).map(ranked);
+        let [copy, anchor] = queue("ncnn split", inputs, [shape; 2], launch).map(ranked);
         Split { copy, anchor }
     }
 
@@ -117,11 +112,10 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
         let [images, _, pixels] = planes[0].dims();
         let inputs = planes.iter().cloned().map(lazy).chain([lazy(weights.clone())]).collect();
         let shapes = vec![Shape::new([images, weights.dims()[0], pixels])];
-        let mut results =
-            queue_many(("ncnn convolve", Later), inputs, shapes, move |inputs, results| {
-                let (planes, weights) = inputs.split_at(inputs.len() - 1);
-                convolution::forward(layer, planes, &weights[0], &results[0]);
-            });
+        let mut results = queue_many("ncnn convolve", inputs, shapes, move |inputs, results| {
+            let (planes, weights) = inputs.split_at(inputs.len() - 1);
+            convolution::forward(layer, planes, &weights[0], &results[0]);
+        });
         ranked(results.remove(0))
     }
 
@@ -137,7 +131,7 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
         let shapes =
             [weights.shape()].into_iter().chain(planes.iter().map(Tensor::shape)).collect();
         let mut results =
-            queue_many(("ncnn convolve back", Later), inputs, shapes, move |inputs, results| {
+            queue_many("ncnn convolve back", inputs, shapes, move |inputs, results| {
                 let (planes, others) = inputs.split_last_chunk().expect("they follow the planes");
                 convolution::backward(layer, planes, others, &results[0], &results[1..]);
             });
@@ -152,13 +146,12 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
         match block(patches, weights) {
             (inputs, true) => {
                 let launch = |inputs: &_, [output]: &[_; 1]| narrow::forward(inputs, output);
-                let [output] = queue(("ncnn narrow block", Now), inputs, [[rows, outputs]], launch);
+                let [output] = queue("ncnn narrow block", inputs, [[rows, outputs]], launch);
                 (ranked(output), None)
             }
             (inputs, false) => {
                 let shapes = [[rows, outputs], [rows, width]];
-                let [output, hidden] =
-                    queue(("ncnn wide block", Now), inputs, shapes, wide::forward);
+                let [output, hidden] = queue("ncnn wide block", inputs, shapes, wide::forward);
                 (ranked(output), Some(ranked(hidden)))
             }
         }
@@ -179,7 +172,7 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
         let hidden =
             if is_narrow { None } else { kept.or_else(|| Self::block(patches, weights).1) };
         let inputs = inputs.into_iter().chain([lazy(gradient)]).chain(hidden.map(lazy)).collect();
-        let results = queue_many(("ncnn block back", Now), inputs, shapes, |inputs, results| {
+        let results = queue_many("ncnn block back", inputs, shapes, |inputs, results| {
             let (inputs, rest) = inputs.split_first_chunk().expect("the block comes first");
             let (of_weights, of_patches) =
                 results.split_first_chunk().expect("so do its gradients");
@@ -202,8 +195,7 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
         assert_eq!(output.dims(), target.dims(), "the output and the target differ in shape");
         let shapes = [Shape::new([1]), output.shape()];
         let launch = move |inputs: &_, results: &_| steps::mixed_loss(inputs, results, weights);
-        let [loss, gradient] =
-            queue(("ncnn loss", Later), [output, target].map(lazy), shapes, launch);
+        let [loss, gradient] = queue("ncnn loss", [output, target].map(lazy), shapes, launch);
         (ranked(loss), ranked(gradient))
     }
 
@@ -215,8 +207,7 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
     ) -> (Matrix<R, T>, Moments<Self>) {
         let (shapes, inputs) = ([weights.dims(); 3], [weights, gradient, first, second].map(lazy));
         let launch = move |inputs: &_, results: &_| steps::adamw(inputs, results, step);
-        let [weights, first, second] =
-            queue(("ncnn adamw", Later), inputs, shapes, launch).map(ranked);
+        let [weights, first, second] = queue("ncnn adamw", inputs, shapes, launch).map(ranked);
         (weights, Moments { first, second })
     }
 }

@@ -5,7 +5,8 @@
 //! and autotuning. A block's products may round their factors to TF32's 11 bits, which suits
 //! training; [`Kernels::product`] keeps all of `f32`'s precision, which a solver's stopping test needs.
 //!
-//! Without a driver, burn panics in a background thread. Call the backend's probe first.
+//! Without a driver, burn panics in a background thread. Call the backend's probe first. It does so
+//! too when memory runs out, and then carries on: trust no result that follows such a panic.
 
 mod backend;
 mod convolution;

@@ -49,6 +49,13 @@ pub fn probe_cuda() -> Result<String, Unavailable> {
     header.filter(|header| header.is_file()).map(|_| name).ok_or(Unavailable::Toolkit)
 }
 
+/// Whether large products on [`Cuda`](super::Cuda) go to cuBLAS, which needs a driver for CUDA 12.5
+/// or later. Without it they are slower, and are compiled and tuned for each new shape.
+#[cfg(feature = "cuda")]
+pub fn has_cublas() -> bool {
+    probe_cuda().is_ok() && super::cublas::is_present()
+}
+
 /// The name of the adapter that [`Wgpu`](super::Wgpu) prefers, if there is one.
 #[cfg(feature = "wgpu")]
 pub fn probe_wgpu() -> Result<String, Unavailable> {

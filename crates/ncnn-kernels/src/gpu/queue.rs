@@ -11,9 +11,6 @@ use burn_fusion::stream::{Operation, OperationStreams};
 use burn_fusion::{FusionHandle, FusionTensor};
 use burn_ir::{CustomOpIr, HandleContainer, OperationIr, TensorIr};
 
-use cubecl::device::Device as _;
-use cubecl::device_handle::DeviceHandle;
-
 use super::launch::empty;
 use super::{Device, Gpu};
 
@@ -32,19 +29,10 @@ pub(super) fn ranked<R: CubeRuntime, T: BoolElement, const D: usize>(
     Tensor::from_primitive(TensorPrimitive::Float(tensor))
 }
 
-/// Work passes through fusion's thread and then CubeCL's, and each waits until it has 32 items.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Pace {
-    /// It can wait.
-    Later,
-    /// It is long enough that the GPU should start on it while more is being queued.
-    Now,
-}
-
 /// Row-major results of these `shapes`, which `launch` fills from the inputs when fusion reaches
 /// it. Nothing waits for that. The inputs may have any strides.
 pub(super) fn queue_many<R: CubeRuntime>(
-    (name, pace): (&'static str, Pace),
+    name: &'static str,
     inputs: Vec<Lazy<R>>,
     shapes: Vec<Shape>,
     launch: impl Fn(&[CubeTensor<R>], &[CubeTensor<R>]) + Send + Sync + 'static,
@@ -55,26 +43,18 @@ pub(super) fn queue_many<R: CubeRuntime>(
     let blank = |shape| TensorIr::uninit(client.create_empty_handle(), shape, DType::F32);
     let results: Vec<_> = shapes.into_iter().map(blank).collect();
     let description = OperationIr::Custom(CustomOpIr::new(name, &inputs, &results));
-    let results = client.register(
-        streams,
-        description,
-        Queued { inputs, results, launch: Box::new(launch), pace },
-    );
-    if pace == Pace::Now {
-        client.flush_queue();
-    }
-    results
+    client.register(streams, description, Queued { inputs, results, launch: Box::new(launch) })
 }
 
 /// [`queue_many`], for a fixed number of tensors.
 pub(super) fn queue<R: CubeRuntime, const IN: usize, const OUT: usize>(
-    work: (&'static str, Pace),
+    name: &'static str,
     inputs: [Lazy<R>; IN],
     shapes: [impl Into<Shape>; OUT],
     launch: impl Fn(&[CubeTensor<R>; IN], &[CubeTensor<R>; OUT]) + Send + Sync + 'static,
 ) -> [Lazy<R>; OUT] {
     let shapes = shapes.map(Into::into).into();
-    let results = queue_many(work, inputs.into(), shapes, move |inputs, results| {
+    let results = queue_many(name, inputs.into(), shapes, move |inputs, results| {
         launch(&inputs.as_chunks().0[0], &results.as_chunks().0[0]);
     });
     results.try_into().ok().expect("each shape has a result")
@@ -86,7 +66,6 @@ struct Queued<R: CubeRuntime> {
     inputs: Vec<TensorIr>,
     results: Vec<TensorIr>,
     launch: Box<Launch<R>>,
-    pace: Pace,
 }
 
 impl<R: CubeRuntime> fmt::Debug for Queued<R> {
@@ -103,9 +82,6 @@ impl<R: CubeRuntime> Operation<FusionCubeRuntime<R>> for Queued<R> {
         let results: Vec<_> =
             self.results.iter().map(|result| empty(&inputs[0], result.shape.clone())).collect();
         (self.launch)(&inputs, &results);
-        if self.pace == Pace::Now {
-            DeviceHandle::<R::Server>::new(inputs[0].device.to_id()).flush_queue();
-        }
         for (result, values) in self.results.iter().zip(results) {
             handles.register_float_tensor::<Device<R, u32>>(&result.id, values);
         }
