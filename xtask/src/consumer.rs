@@ -35,10 +35,14 @@ fn example(name: &str) -> Outcome<String> {
     Ok(format!("fn main() {{\n(|| {{\n{}\n}})(){ending}\n}}\n", lines.join("\n")))
 }
 
-/// Builds share the workspace's folder, and so its compiled dependencies.
+/// Builds share the workspace's folder, and so its compiled dependencies. Debug information would
+/// only fill the disk.
 fn cargo_in(folder: &Path) -> Command {
     let mut command = cargo();
-    command.current_dir(folder).env("CARGO_TARGET_DIR", target());
+    command
+        .current_dir(folder)
+        .env("CARGO_TARGET_DIR", target())
+        .env("CARGO_PROFILE_DEV_DEBUG", "0");
     command
 }
 
@@ -58,7 +62,7 @@ pub(crate) fn check() -> Outcome {
         fs::write(project.join("Cargo.toml"), manifest)?;
         fs::write(project.join("src/main.rs"), example(name)?)?;
         fs::copy(root().join("Cargo.lock"), project.join("Cargo.lock"))?;
-        run(cargo_in(&project).args(["run", "--release", "--quiet"]))?;
+        run(cargo_in(&project).args(["run", "--quiet"]))?;
         let tree = cargo_in(&project)
             .args(["tree", "--prefix=none", "--edges=normal,build"])
             .output()?
@@ -79,15 +83,13 @@ pub(crate) fn check() -> Outcome {
 
 /// Packages the workspace, and gives the arguments that install the binary from those packages alone.
 fn unpack(scratch: &Path) -> Outcome<Vec<String>> {
-    run(cargo_in(root()).args([
-        "package",
-        "--workspace",
-        "--exclude=xtask",
-        "--no-verify",
-        "--quiet",
-    ]))?;
+    run(cargo_in(root()).args(["package", "--workspace", "--quiet"]))?;
     let folder = |name: &str| scratch.join(format!("{name}-{}", env!("CARGO_PKG_VERSION")));
     let mut args = vec!["--path".to_owned(), folder("ncnn-runner").display().to_string()];
+    // A package loses the workspace's profile, and would spend most of its build on Polars.
+    let manifest = fs::read_to_string(root().join("Cargo.toml"))?;
+    let profile = manifest.lines().filter(|line| line.contains(".opt-level"));
+    args.extend(profile.map(|line| format!("--config=profile.release.package.{line}")));
     for entry in fs::read_dir(root().join("crates"))? {
         let name = entry?.file_name().to_string_lossy().into_owned();
         let archive = target().join(format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION")));
