@@ -15,18 +15,13 @@ use crate::study::{Entry, Study};
 
 /// What came of a comparison.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Verdict {
-    #[serde(rename = "reproduced")]
     Reproduced,
-    #[serde(rename = "better")]
     Better,
-    #[serde(rename = "worse")]
     Worse,
-    #[serde(rename = "refuted")]
     Refuted,
-    #[serde(rename = "holds")]
     Holds,
-    #[serde(rename = "fails")]
     Fails,
     #[serde(rename = "not run")]
     NotRun,
