@@ -8,7 +8,7 @@ use crate::linalg::{multiply, product, rows_of, rows_of_mut};
 use crate::{dispatch, vector_loop};
 
 /// Blocks with at most this many values in and out together are [`Narrow`].
-const NARROW: usize = 48;
+const NARROW: usize = 32;
 /// Sigmoids in one parallel task.
 const TASK: usize = 1 << 14;
 
