@@ -35,6 +35,23 @@ struct Header {
     guard: Limits,
 }
 
+/// A model's matrix, its header, and its other tensors.
+fn open(bytes: &[u8]) -> Result<(Sensing, Header, Archive), Error> {
+    let (header @ Header { shape, noise_std, .. }, mut archive) =
+        Archive::from_bytes(FORMAT, bytes)?;
+    let measurements = archive.shape("matrix")?[0];
+    Sensing::check_size(measurements, shape)?;
+    let matrix = archive.take_values("matrix", [measurements, shape.pixels()])?;
+    Ok((Sensing::from_matrix(matrix, shape)?.with_noise_std(noise_std)?, header, archive))
+}
+
+impl Sensing {
+    /// The matrix and the noise in a [`Model`]'s bytes, without preparing its decoder.
+    pub fn of_model(bytes: &[u8]) -> Result<Self, Error> {
+        open(bytes).map(|(sensing, ..)| sensing)
+    }
+}
+
 impl<B: Kernels> Model<B> {
     /// The matrix, the image shape and the training noise.
     pub fn sensing(&self) -> &Sensing {
@@ -67,14 +84,9 @@ impl<B: Kernels> Model<B> {
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote, and checks every shape.
     pub fn from_bytes(bytes: &[u8], device: &B::Device) -> Result<Self, Error> {
-        let (Header { shape, noise_std, method, guard }, mut archive) =
-            Archive::from_bytes(FORMAT, bytes)?;
-        let measurements = archive.shape("matrix")?[0];
-        Sensing::check_size(measurements, shape)?;
+        let (sensing, Header { method, guard, .. }, mut archive) = open(bytes)?;
+        let (measurements, archive) = (sensing.measurements(), &mut archive);
         method.check(Some(measurements))?;
-        let matrix = archive.take_values("matrix", [measurements, shape.pixels()])?;
-        let sensing = Sensing::from_matrix(matrix, shape)?.with_noise_std(noise_std)?;
-        let archive = &mut archive;
         let weights = match method.recipe() {
             Some(Recipe::Linear(_)) => Weights::Linear(Estimator::load(archive, &sensing, device)?),
             Some(Recipe::Unrolled(_)) => {

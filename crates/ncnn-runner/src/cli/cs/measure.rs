@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use ncnn_cs::{ImageSet, Selection};
+use ncnn_cs::{ImageSet, Selection, Sensing};
 use ncnn_datasets::MatrixFormat;
 use rand::SeedableRng;
 
 use super::{ImageArgs, read_model};
-use crate::backend::Cpu;
 use crate::cli::{check_output, write_file};
 use crate::progress::print;
 use crate::tasks::sensing::problem::image_size;
@@ -37,7 +36,7 @@ impl Measure {
         let format = MatrixFormat::of(&self.output)
             .with_context(|| format!("cannot write {shown}: the name must end in .npy or .csv"))?;
         check_output(&self.output, &[&self.images.images, &self.model])?;
-        let sensing = read_model::<Cpu>(&self.model, &Default::default())?.sensing().clone();
+        let sensing = read_model(&self.model, Sensing::of_model)?;
         let sensing =
             sensing.clone().with_noise_std(self.noise_std.unwrap_or(sensing.noise_std()))?;
         let (images, size) = (self.images.load()?, image_size(&sensing));

@@ -7,9 +7,8 @@ mod train;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use ncnn_cs::{Method, Model};
+use ncnn_cs::Method;
 use ncnn_datasets::{ImageOptions, ImageSource, Size};
-use ncnn_kernels::Kernels;
 
 use super::DataArgs;
 use crate::backend::with_backend;
@@ -70,9 +69,12 @@ impl ImageArgs {
     }
 }
 
-fn read_model<B: Kernels>(path: &Path, device: &B::Device) -> anyhow::Result<Model<B>> {
+fn read_model<T>(
+    path: &Path,
+    load: impl FnOnce(&[u8]) -> Result<T, ncnn_cs::Error>,
+) -> anyhow::Result<T> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Model::from_bytes(&bytes, device).with_context(|| path.display().to_string())
+    load(&bytes).with_context(|| path.display().to_string())
 }
 
 fn method(name: &str, set: &[(String, toml::Value)]) -> anyhow::Result<Method> {

@@ -5,7 +5,7 @@ use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use ncnn_cs::{Decoder, Screening, Sensing, Stop};
+use ncnn_cs::{Decoder, Model, Screening, Sensing, Stop};
 use ncnn_datasets::{MatrixFormat, MatrixReader, Size, write_png};
 use ncnn_kernels::Kernels;
 use rand::SeedableRng;
@@ -66,7 +66,8 @@ impl Recover {
             None => check_folder(&self.output)?,
         }
         if let Some(path) = &self.model {
-            let (model, mut screening) = (read_model::<B>(path, device)?, Screening::default());
+            let model = read_model(path, |bytes| Model::<B>::from_bytes(bytes, device))?;
+            let mut screening = Screening::default();
             let count =
                 self.each_batch(model.sensing(), |batch| Ok(model.screen(batch, &mut screening)?))?;
             match screening.objection() {
