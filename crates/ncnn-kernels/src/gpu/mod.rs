@@ -1,8 +1,8 @@
 //! The GPU backends.
 //!
-//! The operations of [`Kernels`] run in CubeCL kernels that are compiled once for all shapes, and
+//! The operations of [`Kernels`] run in CubeCL kernels that need no tuning to their shapes, and
 //! large products on CUDA run in cuBLAS. Whatever else is done with the tensors has burn's fusion
-//! and autotuning. A block's products may round their factors to TF32's 11 bits, which suits
+//! and autotuning. In cuBLAS a block's products may round their factors to TF32's 11 bits, which suits
 //! training; [`Kernels::product`] keeps all of `f32`'s precision, which a solver's stopping test needs.
 //!
 //! Without a driver, burn panics in a background thread. Call the backend's probe first. It does so

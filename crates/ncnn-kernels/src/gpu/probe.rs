@@ -50,7 +50,7 @@ pub fn probe_cuda() -> Result<String, Unavailable> {
 }
 
 /// Whether large products on [`Cuda`](super::Cuda) go to cuBLAS, which needs a driver for CUDA 12.5
-/// or later. Without it they are slower, and are compiled and tuned for each new shape.
+/// or later. Without it they are slower, and take longer to compile.
 #[cfg(feature = "cuda")]
 pub fn has_cublas() -> bool {
     probe_cuda().is_ok() && super::cublas::is_present()

@@ -2,7 +2,6 @@
 
 use burn::tensor::DType;
 use burn_cubecl::CubeRuntime;
-use burn_cubecl::kernel::matmul::{MatmulStrategy, matmul};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 use cubek::matmul::definition::{MatmulElems, MatmulGlobalElems};
@@ -26,7 +25,7 @@ pub(super) enum Precision {
 pub(super) fn multiply<R: CubeRuntime>(
     [left, right]: [&CubeTensor<R>; 2],
     result: &CubeTensor<R>,
-    precision: Precision,
+    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))] precision: Precision,
 ) {
     let [_, inner] = dims(left);
     if inner <= SHORT && inner * count(result) <= FEW || count(result) == 0 {
@@ -36,22 +35,16 @@ pub(super) fn multiply<R: CubeRuntime>(
     if super::cublas::multiply([left, right], result, precision) {
         return;
     }
-    let (left, right, result) = (left.clone(), right.clone(), result.clone());
-    let launched = match precision {
-        Precision::Rounded => {
-            matmul(left, right, Some(result), MatmulStrategy::default(), DType::F32).map(drop)
-        }
-        // cubek lowers the precision only in the strategies that need tensor cores.
-        Precision::Exact => {
-            let (client, float) = (result.client.clone(), DType::F32.into());
-            let [left, right] = [left, right].map(|it| InputBinding::new(it.binding(), float));
-            let types = MatmulGlobalElems { lhs: float, rhs: float, out: float };
-            let (strategy, types) =
-                (Strategy::SimpleUnit(Default::default()), &mut MatmulElems::from_globals(&types));
-            launch_ref(&strategy, &client, left, right, result.binding(), types)
-        }
-    };
-    launched.expect("cubek has a strategy that needs no special hardware");
+    // One strategy for all shapes, since tuning takes minutes. It has no use for tensor cores, and
+    // so is exact.
+    let float = DType::F32.into();
+    let [left, right] =
+        [left, right].map(|factor| InputBinding::new(factor.clone().binding(), float));
+    let types =
+        &mut MatmulElems::from_globals(&MatmulGlobalElems { lhs: float, rhs: float, out: float });
+    let strategy = Strategy::SimpleUnit(Default::default());
+    launch_ref(&strategy, &result.client, left, right, result.clone().binding(), types)
+        .expect("this strategy is cubek's own fallback, which needs no special hardware");
 }
 
 #[cube(launch)]
