@@ -57,7 +57,7 @@ pub(super) fn queue<R: CubeRuntime, const IN: usize, const OUT: usize>(
     let results = queue_many(name, inputs.into(), shapes, move |inputs, results| {
         launch(&inputs.as_chunks().0[0], &results.as_chunks().0[0]);
     });
-    results.try_into().ok().expect("each shape has a result")
+    results.try_into().expect("each shape has a result")
 }
 
 type Launch<R> = dyn Fn(&[CubeTensor<R>], &[CubeTensor<R>]) + Send + Sync;
