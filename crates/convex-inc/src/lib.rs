@@ -42,6 +42,6 @@ pub use regressor::{Activation, Regressor};
 pub use rows::{MAX_COLUMNS, Rows, Value};
 #[cfg(feature = "train")]
 pub use tabular::Lesson;
-pub use tabular::{Model, Notices};
+pub use tabular::{Evidence, Model, Notices};
 #[cfg(feature = "train")]
 pub use train::{AutoConfig, ConvexConfig, Extras, Fit, Method, Point, Search, Step};

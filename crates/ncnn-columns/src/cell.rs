@@ -4,12 +4,19 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{date, number};
+use crate::Kind;
+use crate::number;
 
 /// Spellings of "no value" in any column.
 const MISSING: [&str; 10] = ["", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat", "\\n"];
 /// These too mean "no value" among numbers and dates, but can be names of categories.
 const NO_NUMBER: [&str; 8] = ["none", "-", "--", "–", "—", ".", "n.a.", "missing"];
+
+/// These marks can be names too, as `NA` is of Namibia.
+const ALSO_NAMES: [&str; 5] = ["na", "n/a", "nan", "null", "nat"];
+/// Starts the key of a category that [`Cell::key`] would merge with another, or with the gaps.
+/// [`fold`] never leaves this character.
+const APART: char = '\0';
 
 /// One raw value of a table.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -45,14 +52,22 @@ impl<'a> Cell<'a> {
         self.is_missing() || matches!(self, Self::Text(text) if is_among(text, &NO_NUMBER))
     }
 
-    /// Whether it is a number, with or without a unit, or a date.
-    pub fn is_measure(self) -> bool {
+    /// Whether it holds nothing at all, not even a mark.
+    pub fn is_empty(self) -> bool {
         match self {
-            Self::Text(text) => {
-                number::read_with_unit(text).is_some() || date::read(text).is_some()
-            }
-            _ => !self.is_missing(),
+            Self::Text(text) => text.trim().is_empty(),
+            _ => self.is_missing(),
         }
+    }
+
+    /// Whether it is a mark for a gap that could also name a category.
+    pub(crate) fn is_doubtful_mark(self) -> bool {
+        matches!(self, Self::Text(text) if is_among(text, &ALSO_NAMES))
+    }
+
+    /// Whether it is a number, with or without a unit, a date or a time.
+    pub fn is_measure(self) -> bool {
+        Kind::of(self).is_some()
     }
 
     /// [`Cell::Missing`] if it is one of `marks`, as text or as a number.
@@ -78,6 +93,21 @@ impl<'a> Cell<'a> {
             }
         }
     }
+}
+
+/// The key that keeps `text` apart from the gaps, and from its other spellings.
+pub(crate) fn apart(text: &str) -> String {
+    format!("{APART}{}", text.trim())
+}
+
+/// The place of a cell's category among sorted `keys`, where the empty key stands for a gap.
+pub fn find_category(keys: &[String], cell: Cell) -> Option<usize> {
+    let find = |key: String| keys.binary_search(&key).ok();
+    let any_apart = keys.iter().take(2).any(|key| key.starts_with(APART));
+    let own = any_apart.then(|| cell.text()).and_then(|text| {
+        find(apart(&text)).or_else(|| cell.is_missing().then(|| find(apart(&fold(&text))))?)
+    });
+    own.or_else(|| find(cell.key().unwrap_or_default()))
 }
 
 fn is_among(text: &str, marks: &[&str]) -> bool {

@@ -24,6 +24,17 @@ pub enum Fault {
         /// The column's convention.
         expected: Convention,
     },
+    /// It is a bare number in a column whose unit changes the scale, as `%` does.
+    #[error(
+        "{} lacks the {unit} that this column's values have, so its scale is not known\n  help: write it with {unit}",
+        quoted(text)
+    )]
+    NoUnit {
+        /// The cell.
+        text: String,
+        /// The column's unit.
+        unit: String,
+    },
     /// It has two meanings, and nothing says which is meant.
     #[error("{} can be read in two ways\n  help: say which with {}", quoted(text), option(kind))]
     Ambiguous {
@@ -38,14 +49,16 @@ fn describe(kind: &Kind) -> String {
     match kind {
         Kind::Number => "a finite number".to_owned(),
         Kind::Unit(unit) => format!("a number in {}", quoted(unit)),
-        Kind::Date => "a date".to_owned(),
+        Kind::Amount(_) => "an amount such as 950, 42K or 1.2M".to_owned(),
+        Kind::Date | Kind::Zoned(_) => "a date".to_owned(),
+        Kind::Time { .. } => "a time".to_owned(),
     }
 }
 
 fn option(kind: &Kind) -> &'static str {
-    match kind {
-        Kind::Date => "`--dates day-first` or `--dates month-first`",
-        _ => "`--decimal point` or `--decimal comma`",
+    match kind.is_date() {
+        true => "`--dates day-first` or `--dates month-first`",
+        false => "`--decimal point` or `--decimal comma`",
     }
 }
 
@@ -83,6 +96,46 @@ pub enum Error {
         /// Whether the column could be used in another way.
         can_retype: bool,
     },
+    /// Several columns each have a cell that cannot be read.
+    #[error("{} columns have cells that cannot be read{}", .0.len(), lines(.0))]
+    Columns(Vec<Error>),
+    /// The target holds categories.
+    #[error(
+        "the target {} holds categories, such as {}, but this is regression, which predicts numbers\n  \
+         help: write two categories as 1 and 0 to predict the share of one, or use a classifier",
+        quoted(column),
+        list(examples)
+    )]
+    TargetOfCategories {
+        /// Its name.
+        column: String,
+        /// Some of its values.
+        examples: Vec<String>,
+    },
+    /// One value of the target lies apart from the rest, as a code for a gap does.
+    #[error(
+        "the target {} is {value} in {count} of {rows} rows, far from its other values, which looks like a code for a gap\n  \
+         help: leave those rows out with `--missing {value}`, or fit the value with `--real {value}`",
+        quoted(column)
+    )]
+    GapCode {
+        /// Its name.
+        column: String,
+        /// The value.
+        value: f64,
+        /// The rows that have it.
+        count: usize,
+        /// All rows.
+        rows: usize,
+    },
+    /// A column that is needed has a type that is not read.
+    #[error("column {} has the type {kind}, which is not read", quoted(column))]
+    Unread {
+        /// Its name.
+        column: String,
+        /// The type, as its file names it.
+        kind: String,
+    },
     /// No column has this name.
     #[error("there is no column {}; the table has {}", quoted(name), list(names))]
     NoColumn {
@@ -115,6 +168,25 @@ pub enum Error {
     /// The table has no rows.
     #[error("the table has no rows of data")]
     Empty,
+}
+
+impl Error {
+    /// No error, the only one, or one that lists all.
+    pub fn of_columns(mut errors: Vec<Self>) -> Result<(), Self> {
+        match errors.len() {
+            0 => Ok(()),
+            1 => Err(errors.remove(0)),
+            _ => Err(Self::Columns(errors)),
+        }
+    }
+}
+
+/// A line for each error, and then each different help once.
+fn lines(errors: &[Error]) -> String {
+    let texts: Vec<String> = errors.iter().map(Error::to_string).collect();
+    let causes = texts.iter().filter_map(|text| text.lines().next());
+    let helps: indexmap::IndexSet<_> = texts.iter().flat_map(|text| text.lines().skip(1)).collect();
+    causes.chain(helps).flat_map(|line| ["\n  ", line.trim_start()]).collect()
 }
 
 fn advice(fault: &Fault, can_retype: bool) -> &'static str {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cell, Fault, date, number};
+use crate::{Cell, Fault, Kind, number};
 
 /// One of two ways to read text such as `1,234` or `01/02/2024`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,41 +55,19 @@ impl Reading {
             (None, None) => None,
         }
     }
-}
 
-/// What a column measures.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    /// Bare numbers.
-    Number,
-    /// Numbers that each have this unit beside them.
-    Unit(String),
-    /// Dates, which are read as days since 1970.
-    Date,
-}
-
-impl Kind {
-    pub(crate) fn of(text: &str) -> Option<Self> {
-        match number::read_with_unit(text) {
-            Some((_, "")) => Some(Self::Number),
-            _ if date::read(text).is_some() => Some(Self::Date),
-            quantity => quantity.map(|(_, unit)| Self::Unit(unit.to_owned())),
-        }
-    }
-
-    fn read(&self, text: &str) -> Option<Reading> {
+    pub(crate) fn map(self, change: impl Fn(f64) -> f64) -> Self {
         match self {
-            Self::Number => number::read(text),
-            Self::Date => date::read(text),
-            Self::Unit(unit) => number::read_with_unit(text)
-                .filter(|(_, found)| found.is_empty() || found == unit)
-                .map(|(reading, _)| reading),
+            Self::Sure(value) => Self::Sure(change(value)),
+            Self::Only(convention, value) => Self::Only(convention, change(value)),
+            Self::Either(first, second) => Self::Either(change(first), change(second)),
         }
     }
 
-    fn takes(&self, convention: Convention) -> bool {
-        (*self == Self::Date) == matches!(convention, Convention::DayFirst | Convention::MonthFirst)
+    /// The value with a decimal point or the day first, if it has two.
+    pub(crate) fn first(self) -> f64 {
+        let (Self::Sure(value) | Self::Only(_, value) | Self::Either(value, _)) = self;
+        value
     }
 }
 
@@ -108,17 +86,25 @@ impl Format {
         Self { kind: Kind::Number, convention }
     }
 
+    /// As [`parse`](Self::parse), but a cell is blank too if it or its value is one of `marks`.
+    pub fn parse_unless(&self, cell: Cell, marks: &[String]) -> Result<Option<f64>, Fault> {
+        let is_mark = |value: &f64| marks.iter().any(|mark| mark.parse() == Ok(*value));
+        Ok(self
+            .parse(cell.unless(marks))?
+            .filter(|value| self.kind.is_temporal() || !is_mark(value)))
+    }
+
     /// A cell's value, which is finite, or `None` if the cell is blank.
     pub fn parse(&self, cell: Cell) -> Result<Option<f64>, Fault> {
-        let reading = match cell {
-            Cell::Text(text) => self.kind.read(text),
-            Cell::Number(value) if value.is_finite() && self.kind != Kind::Date => {
-                Some(Reading::Sure(value))
-            }
-            _ => None,
-        };
         let text = || cell.text().into_owned();
-        match (reading, self.convention) {
+        // After `50%`, both `0.5` and `50` could mean a half.
+        if let Kind::Unit(unit) = &self.kind
+            && (["%", "‰"].contains(&&**unit) || number::magnitude(unit).is_some() && unit != "m")
+            && Kind::Number.read(cell).is_some_and(|reading| reading.first() != 0.0)
+        {
+            return Err(Fault::NoUnit { text: text(), unit: unit.clone() });
+        }
+        match (self.kind.read(cell), self.convention) {
             (None, _) if cell.is_blank() => Ok(None),
             (None, _) => Err(Fault::Unreadable { text: text(), expected: self.kind.clone() }),
             (Some(Reading::Only(found, _)), Some(expected)) if found != expected => {
@@ -140,7 +126,7 @@ impl Format {
     pub fn evidence<'a>(&self, cells: impl IntoIterator<Item = Cell<'a>>) -> Option<Convention> {
         cells.into_iter().find_map(|cell| match cell {
             Cell::Text(text) if !text.bytes().all(|byte| byte.is_ascii_digit()) => {
-                match self.kind.read(text)? {
+                match self.kind.read(cell)? {
                     Reading::Only(convention, _) => Some(convention),
                     _ => None,
                 }
@@ -150,8 +136,8 @@ impl Format {
     }
 
     /// Whether the cell has two meanings.
-    pub(crate) fn is_ambiguous(&self, text: &str) -> bool {
-        matches!(self.kind.read(text), Some(Reading::Either(..)))
+    pub fn is_ambiguous(&self, cell: Cell) -> bool {
+        matches!(self.kind.read(cell), Some(Reading::Either(..)))
     }
 
     /// Gives each column of one file its convention, from its [`evidence`](Self::evidence).

@@ -90,11 +90,12 @@ pub(crate) fn read_with_unit(text: &str) -> Option<(Reading, &str)> {
         return Some((reading, ""));
     }
     let text = text.trim();
-    let first_digit = text.find(|letter: char| letter.is_ascii_digit())?;
-    if let Some((start, symbol)) = text.match_indices(CURRENCIES).next() {
-        let (before, after) = (text[..start].trim(), text[start + symbol.len()..].trim());
-        return Some((read(&[before, after].concat())?, symbol));
+    if let Some((number, symbol)) = without_currency(text) {
+        // A spreadsheet's accounting format shows zero as a dash.
+        let is_dash = ["-", "–", "—"].contains(&&*number);
+        return Some((if is_dash { Reading::Sure(0.0) } else { read(&number)? }, symbol));
     }
+    let first_digit = text.find(|letter: char| letter.is_ascii_digit())?;
     let starts_unit = |letter: char| letter.is_alphabetic() || "%‰°℃/".contains(letter);
     let (number, unit) = text.split_at(first_digit + text[first_digit..].find(starts_unit)?);
     let digits = unit.bytes().filter(u8::is_ascii_digit).count();
@@ -102,6 +103,50 @@ pub(crate) fn read_with_unit(text: &str) -> Option<(Reading, &str)> {
     let is_unit =
         digits == 0 || digits == 1 && unit.ends_with(['2', '3']) && !unit.starts_with('/');
     is_unit.then_some((read(number.trim_end())?, unit))
+}
+
+/// The text without its currency symbol, and that symbol.
+fn without_currency(text: &str) -> Option<(String, &str)> {
+    let (start, symbol) = text.match_indices(CURRENCIES).next()?;
+    Some(([text[..start].trim(), text[start + symbol.len()..].trim()].concat(), symbol))
+}
+
+pub(crate) fn is_currency(unit: &str) -> bool {
+    unit.starts_with(CURRENCIES)
+}
+
+/// What a suffix such as the `K` of `42K` multiplies by.
+pub(crate) fn magnitude(suffix: &str) -> Option<f64> {
+    match suffix {
+        "k" | "K" => Some(1e3),
+        "M" | "m" | "mn" | "MM" => Some(1e6),
+        "B" | "b" | "bn" | "Bn" => Some(1e9),
+        "T" | "tn" => Some(1e12),
+        _ => None,
+    }
+}
+
+/// A number that may have a currency and a suffix for its magnitude, as `€1.2M` has.
+pub(crate) struct Amount<'a> {
+    /// With the magnitude applied.
+    pub(crate) reading: Reading,
+    pub(crate) currency: &'a str,
+    /// 1 if there is no suffix.
+    pub(crate) magnitude: f64,
+}
+
+pub(crate) fn read_amount(text: &str) -> Option<Amount<'_>> {
+    if let Some((reading, currency)) =
+        read_with_unit(text).filter(|(_, unit)| unit.is_empty() || is_currency(unit))
+    {
+        return Some(Amount { reading, currency, magnitude: 1.0 });
+    }
+    let (text, currency) = without_currency(text).unwrap_or_else(|| (text.trim().to_owned(), ""));
+    let start = text.rfind(|letter: char| letter.is_ascii_digit())? + 1;
+    let suffix = text[start..].trim_end_matches(')');
+    let magnitude = magnitude(suffix.trim_start())?;
+    let number = read(&[&text[..start], &text[start + suffix.len()..]].concat())?;
+    Some(Amount { reading: number.map(|value| value * magnitude), currency, magnitude })
 }
 
 /// Plain digits without the zeros that a spreadsheet drops or adds: `7` for `007` and `7,00`.

@@ -12,6 +12,9 @@ enum Store {
     Text {
         text: String,
         bounds: Vec<usize>,
+        /// The value of each cell that is a number and no text, and NaN for the others. It ends
+        /// with the last such cell.
+        numbers: Vec<f64>,
     },
     Numbers(Vec<f64>),
 }
@@ -24,21 +27,25 @@ impl Cells {
 
     /// A column of text.
     pub fn texts(cells: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let mut column = Self(Store::Text { text: String::new(), bounds: vec![0] });
-        cells.into_iter().for_each(|cell| column.push(cell.as_ref()));
+        let mut column = Self::from_iter([]);
+        cells.into_iter().for_each(|cell| column.push(Cell::Text(cell.as_ref())));
         column
     }
 
-    fn push(&mut self, cell: &str) {
-        match &mut self.0 {
-            Store::Text { text, bounds } => {
+    fn push(&mut self, cell: Cell) {
+        match (&mut self.0, cell) {
+            (Store::Text { text, bounds, .. }, Cell::Text(cell)) => {
                 text.push_str(cell);
                 bounds.push(text.len());
             }
-            Store::Numbers(values) => {
-                let old = values.iter().map(|&value| Cell::Number(value).key().unwrap_or_default());
-                *self = Self::texts(old.chain([cell.to_owned()]));
+            (Store::Text { text, bounds, numbers }, _) => {
+                if let Cell::Number(value) = cell {
+                    numbers.resize(bounds.len() - 1, f64::NAN);
+                    numbers.push(value);
+                }
+                bounds.push(text.len());
             }
+            (Store::Numbers(_), _) => *self = self.iter().chain([cell]).collect(),
         }
     }
 
@@ -52,7 +59,10 @@ impl Cells {
     /// The cell in this row.
     pub fn get(&self, row: usize) -> Cell<'_> {
         match &self.0 {
-            Store::Text { text, bounds } => Cell::Text(&text[bounds[row]..bounds[row + 1]]),
+            Store::Text { text, bounds, numbers } => match numbers.get(row) {
+                Some(&value) if !value.is_nan() => Cell::Number(value),
+                _ => Cell::Text(&text[bounds[row]..bounds[row + 1]]),
+            },
             Store::Numbers(values) => Cell::Number(values[row]),
         }
     }
@@ -61,6 +71,29 @@ impl Cells {
     pub fn iter(&self) -> impl Iterator<Item = Cell<'_>> + Clone {
         (0..self.len()).map(|row| self.get(row))
     }
+}
+
+impl<'a> FromIterator<Cell<'a>> for Cells {
+    fn from_iter<I: IntoIterator<Item = Cell<'a>>>(cells: I) -> Self {
+        let mut column =
+            Self(Store::Text { text: String::new(), bounds: vec![0], numbers: Vec::new() });
+        cells.into_iter().for_each(|cell| column.push(cell));
+        column
+    }
+}
+
+/// What a file's format says of a column. It is believed, unless the user says otherwise.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Declared {
+    /// It holds categories, with these first in the order of their codes. Only an empty cell is a gap.
+    Categories(Vec<String>),
+    /// It holds plain numbers.
+    Numbers,
+    /// It is a data frame's index.
+    Index,
+    /// It has this type, which is not read, so its cells are empty.
+    Unread(String),
 }
 
 /// Where a table's rows were in their file.
@@ -82,8 +115,9 @@ pub struct RawTable {
     pub(crate) header: Header,
     pub(crate) columns: Vec<Cells>,
     pub(crate) places: Places,
-    /// The categories of each column, where the file's format lists them.
-    pub(crate) declared: Vec<Option<Vec<String>>>,
+    pub(crate) declared: Vec<Option<Declared>>,
+    /// It ends with the last row that has one.
+    pub(crate) weights: Vec<f64>,
     pub(crate) usual_decimal: Option<Convention>,
 }
 
@@ -96,6 +130,7 @@ impl RawTable {
             columns: vec![Cells::texts([""; 0]); width],
             places: Places::default(),
             declared: vec![None; width],
+            weights: Vec::new(),
             usual_decimal: Some(Convention::DecimalPoint),
         }
     }
@@ -129,20 +164,42 @@ impl RawTable {
 
     /// Says that a column holds categories, and the order of their codes.
     pub fn declare_categories(&mut self, column: usize, categories: Vec<String>) {
-        self.declared[column] = Some(categories);
+        self.declare(column, Declared::Categories(categories));
     }
 
-    /// Adds the row of text that starts on `line` of its file.
+    /// Says what the file's format declares of a column.
+    pub fn declare(&mut self, column: usize, declared: Declared) {
+        self.declared[column] = Some(declared);
+    }
+
+    /// Refuses a column whose type is not read.
+    pub fn require_read(&self, column: usize) -> Result<(), Error> {
+        match &self.declared[column] {
+            Some(Declared::Unread(kind)) => Err(Error::Unread {
+                column: self.header.names()[column].clone(),
+                kind: kind.clone(),
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives the last row a weight. Rows with none have a weight of 1.
+    pub fn weigh_last(&mut self, weight: f64) {
+        self.weights.resize(self.rows().saturating_sub(1), 1.0);
+        self.weights.push(weight);
+    }
+
+    /// Adds the row that starts on `line` of its file.
     pub fn push<'a>(
         &mut self,
         line: u64,
-        cells: impl ExactSizeIterator<Item = &'a str>,
+        cells: impl ExactSizeIterator<Item = impl Into<Cell<'a>>>,
     ) -> Result<(), Error> {
         if cells.len() != self.columns.len() {
             let place = Place { line: Some(line), ..self.place(self.rows()) };
             return Err(Error::Width { place, expected: self.columns.len(), got: cells.len() });
         }
-        self.columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell));
+        self.columns.iter_mut().zip(cells).for_each(|(column, cell)| column.push(cell.into()));
         self.places.lines.push(line);
         Ok(())
     }

@@ -1,9 +1,13 @@
 //! A table whose columns have types.
 
-use crate::{Error, Format, Header, Typing};
+use crate::gap_code::GapCode;
+use crate::{Error, Format, Header, Typing, quoted};
 
 /// The code of a missing category.
 pub const NO_CATEGORY: u32 = u32::MAX;
+
+/// How often the average row is repeated where weights are not small whole numbers.
+const REPEATS: f64 = 8.0;
 
 /// What one column holds.
 #[derive(Debug, Clone, PartialEq)]
@@ -17,7 +21,8 @@ pub enum Column {
     },
     /// Text, or numbers that stand for categories.
     Categories {
-        /// Each category's [`key`](crate::Cell::key), in order of declaration or appearance.
+        /// Each category's key, in order of declaration or appearance. Once they are sorted,
+        /// [`find_category`](crate::find_category) finds a cell among them.
         keys: Vec<String>,
         /// For each row an index into `keys`, or [`NO_CATEGORY`].
         codes: Vec<u32>,
@@ -32,7 +37,11 @@ pub enum Column {
 pub struct Table {
     pub(crate) header: Header,
     pub(crate) columns: Vec<Column>,
+    /// For each column that is not read, though the user has not asked for that, the reason.
+    pub(crate) reasons: Vec<Option<String>>,
     pub(crate) rows: usize,
+    /// One for each row, or none.
+    pub(crate) weights: Vec<f64>,
     pub(crate) typing: Typing,
     pub(crate) notes: Vec<String>,
 }
@@ -80,6 +89,34 @@ impl Table {
         self
     }
 
+    /// Why a column is [`Column::Ignored`], in words.
+    pub fn why_ignored(&self, column: usize) -> &str {
+        self.reasons[column].as_deref().unwrap_or("it is ignored")
+    }
+
+    /// Whether the file gives its rows different weights.
+    pub fn is_weighted(&self) -> bool {
+        self.weights.windows(2).any(|pair| pair[0] != pair[1])
+    }
+
+    /// These `rows`, each repeated in proportion to its weight. Small whole weights are met exactly,
+    /// and others to an eighth of their mean.
+    pub fn repeated_by_weight(&self, rows: &[usize]) -> Vec<usize> {
+        let weights = || rows.iter().map(|&row| self.weights.get(row).copied().unwrap_or(1.0));
+        let mean = weights().sum::<f64>() / rows.len() as f64;
+        if !self.is_weighted() || mean == 0.0 {
+            return rows.to_vec();
+        }
+        let are_counts = mean <= REPEATS && weights().all(|weight| weight.fract() == 0.0);
+        let scale = if are_counts { 1.0 } else { REPEATS / mean };
+        let (mut repeated, mut due) = (Vec::new(), 0.0);
+        for (&row, weight) in rows.iter().zip(weights()) {
+            due += scale * weight;
+            repeated.resize(due.round() as usize, row);
+        }
+        repeated
+    }
+
     /// Forgets a column.
     pub fn ignore(&mut self, column: usize) {
         self.columns[column] = Column::Ignored;
@@ -98,6 +135,7 @@ impl Table {
     }
 
     /// Leaves out the rows that have no number in `target`, and a last row that sums the others.
+    /// A target that looks as if it has a code for its gaps, such as -999, is refused.
     pub fn with_target(mut self, target: usize) -> Result<Self, Error> {
         let targets = self.numbers(target)?;
         let mut keep: Vec<bool> = targets.iter().map(|value| !value.is_nan()).collect();
@@ -109,6 +147,10 @@ impl Table {
             keep[self.rows - 1] = false;
             self.notes.push("the last row is left out: its target is the sum of the others".into());
         }
+        self.check_gap_codes(target)?;
+        if self.is_weighted() {
+            self.notes.push("each row counts as much as the weight that the file gives it".into());
+        }
         if missing > 0 {
             let rows = if missing == 1 {
                 "row has no target and is"
@@ -118,6 +160,8 @@ impl Table {
             self.notes.push(format!("{missing} {rows} left out"));
         }
         self.rows = keep.iter().filter(|&&kept| kept).count();
+        let mut kept = keep.iter();
+        self.weights.retain(|_| kept.next() == Some(&true));
         for column in self.columns.iter_mut().filter(|_| self.rows < keep.len()) {
             let mut kept = keep.iter();
             match column {
@@ -127,6 +171,27 @@ impl Table {
             }
         }
         Ok(self)
+    }
+
+    /// In an input such a code does less harm, so it gets a note.
+    fn check_gap_codes(&mut self, target: usize) -> Result<(), Error> {
+        let is_real =
+            |code: &GapCode| self.typing.real.iter().any(|it| it.parse() == Ok(code.value));
+        for (index, column) in self.columns.iter().enumerate() {
+            let Column::Numbers { format, values } = column else { continue };
+            let found =
+                GapCode::find(values).filter(|it| !format.kind.is_temporal() && !is_real(it));
+            let Some(GapCode { value, count }) = found else { continue };
+            let column = self.header.names()[index].clone();
+            if index == target {
+                return Err(Error::GapCode { column, value, count, rows: self.rows });
+            }
+            self.notes.push(format!(
+                "column {} is {value} in {count} rows, far from its other values; if that marks a gap, give `--missing {value}`",
+                quoted(&column)
+            ));
+        }
+        Ok(())
     }
 
     /// Every other column as an input, with categories as their codes 0, 1, 2 and so on.

@@ -64,6 +64,11 @@ impl Archive {
         }
     }
 
+    /// One number, which earlier versions of a format may lack.
+    pub(crate) fn take_number(&mut self, name: &str) -> Result<Option<f32>, Error> {
+        self.0.contains_key(name).then(|| Ok(self.take_values(name, [1, 1])?[0])).transpose()
+    }
+
     pub(crate) fn take<B: Kernels>(
         &mut self,
         name: &str,
@@ -95,10 +100,7 @@ impl Archive {
             .expect("the header is short")
     }
 
-    pub(crate) fn from_bytes<T: DeserializeOwned>(
-        format: Format,
-        bytes: &[u8],
-    ) -> Result<(T, Self), Error> {
+    pub(crate) fn header<T: DeserializeOwned>(format: Format, bytes: &[u8]) -> Result<T, Error> {
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
         let header = metadata.metadata().as_ref().and_then(|keys| keys.get(KEY));
         let envelope: Envelope<serde_json::Value> =
@@ -113,7 +115,14 @@ impl Archive {
                 envelope.version, format.version
             )));
         }
-        let mut archive = Self::default();
+        serde_json::from_value(envelope.content).map_err(damaged)
+    }
+
+    pub(crate) fn from_bytes<T: DeserializeOwned>(
+        format: Format,
+        bytes: &[u8],
+    ) -> Result<(T, Self), Error> {
+        let (header, mut archive) = (Self::header(format, bytes)?, Self::default());
         for (name, view) in SafeTensors::deserialize(bytes).map_err(damaged)?.iter() {
             let (Dtype::F32, &[(1..), columns @ (1..)]) = (view.dtype(), view.shape()) else {
                 return Err(damaged(format!("`{name}` is not a matrix of f32")));
@@ -122,6 +131,6 @@ impl Archive {
             error::rows("weights", &values, columns).map_err(damaged)?;
             archive.put_values(name, values, columns);
         }
-        Ok((serde_json::from_value(envelope.content).map_err(damaged)?, archive))
+        Ok((header, archive))
     }
 }

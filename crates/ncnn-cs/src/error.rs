@@ -46,6 +46,9 @@ pub enum Error {
     /// The [`Supervisor`](crate::Supervisor) stopped training, after saving a checkpoint.
     #[error("interrupted; the same command resumes")]
     Interrupted,
+    /// The checkpoint is not this training's, and the [`Supervisor`](crate::Supervisor) keeps it.
+    #[error("training cannot resume from the checkpoint: {0}")]
+    OtherCheckpoint(String),
     /// The [`Supervisor`](crate::Supervisor) could not save a checkpoint.
     #[error("cannot save a checkpoint: {0}")]
     Checkpoint(std::io::Error),

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::{Error, error};
+use crate::{Error, WholeNumbers, error};
 
 /// Images of one size, however they are stored.
 pub trait ImageSet: Sync {
@@ -14,6 +14,11 @@ pub trait ImageSet: Sync {
 
     /// Copies one image to `out`.
     fn write(&self, index: usize, out: &mut [f32]);
+
+    /// What their type says of their levels, if they were stored as whole numbers.
+    fn whole_numbers(&self) -> Option<WholeNumbers> {
+        None
+    }
 
     /// The images at `indices`, one after another.
     fn gather(&self, indices: &[usize]) -> Vec<f32> {
@@ -81,5 +86,9 @@ impl ImageSet for Selection<'_> {
 
     fn write(&self, index: usize, out: &mut [f32]) {
         self.set.write(self.indices[index], out);
+    }
+
+    fn whole_numbers(&self) -> Option<WholeNumbers> {
+        self.set.whole_numbers()
     }
 }

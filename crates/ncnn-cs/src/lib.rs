@@ -11,7 +11,7 @@
 //! | [`Unrolled`] | yes | data-consistency steps with learned denoisers; the most accurate |
 //! | [`Ncnn`] | yes | the paper's non-overlapping network |
 //!
-//! Images and readings are row-major `f32`, one after another, with black at 0 and white at 1. The
+//! Images and readings are row-major `f32`, one after another, on any scale; see [`Levels`]. The
 //! crate opens no files; work runs on the current rayon pool, and does not depend on its size.
 //!
 //! ```
@@ -39,6 +39,7 @@ mod error;
 mod factor;
 mod images;
 mod learned;
+mod levels;
 mod method;
 mod metrics;
 mod sensing;
@@ -50,8 +51,9 @@ pub use decoder::{Decoder, Recovery, Stop};
 pub use error::Error;
 pub use images::{ImageSet, ImageSlice, Selection};
 pub use learned::{
-    Linear, Model, Ncnn, Next, Screening, Supervisor, Trained, Unrolled, Unsupervised,
+    Linear, Model, Ncnn, Next, Origin, Screening, Supervisor, Trained, Unrolled, Unsupervised,
 };
+pub use levels::{Levels, WholeNumbers};
 pub use method::{Fitted, Method};
 pub use metrics::{Quality, Window, mean_psnr};
 pub use sensing::{Sensing, Shape};

@@ -30,7 +30,7 @@ pub struct Quality {
     pub rre: f64,
     /// `−10 log10(mean squared error)`, and at most 100, so an exact image has one.
     pub psnr: f64,
-    /// The structural similarity.
+    /// The structural similarity. It is NaN for images that are smaller than its window.
     pub ssim: f64,
 }
 
@@ -42,7 +42,7 @@ impl Quality {
         shape: Shape,
         window: Window,
     ) -> Result<Vec<Self>, Error> {
-        window.check(shape)?;
+        let has_ssim = window.check(shape).is_ok();
         let pixels = shape.pixels();
         if rows("true images", truth, pixels)? != rows("recovered images", recovered, pixels)? {
             return Err(Error::Length {
@@ -58,7 +58,7 @@ impl Quality {
             Self {
                 rre: error.sqrt() / length.max(LEAST_LENGTH),
                 psnr: decibels(error / pixels as f64),
-                ssim: window.ssim(truth, recovered, shape.width),
+                ssim: if has_ssim { window.ssim(truth, recovered, shape.width) } else { f64::NAN },
             }
         };
         Ok(pairs.map(quality).collect())

@@ -134,7 +134,8 @@ impl Sensing {
         Ok(20.0 * (signal / f64::from(self.noise_std)).log10())
     }
 
-    fn noiseless(&self, images: &[f32]) -> Result<Vec<f32>, Error> {
+    /// The readings of `images`, without noise.
+    pub fn noiseless(&self, images: &[f32]) -> Result<Vec<f32>, Error> {
         rows("pixels", images, self.shape.pixels())?;
         Ok(product(rows_of(images, self.shape.pixels()), self.rows().transpose()))
     }

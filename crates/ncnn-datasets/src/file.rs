@@ -1,7 +1,7 @@
 //! Opening files, and telling their format from their first bytes.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
@@ -75,6 +75,14 @@ pub(crate) fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
     tempfile::Builder::new().make_in(folder, |path| File::create_new(path))
+}
+
+/// Writes a whole file of these parts, or none.
+pub(crate) fn save(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+    let mut draft = draft_of(path)?;
+    parts.iter().try_for_each(|part| draft.write_all(part))?;
+    draft.as_file().sync_data()?;
+    Ok(draft.persist(path).map(drop)?)
 }
 
 /// A file's name without its extension, unless that is a known set's: results on a user's file

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use crate::download::Downloader;
-use crate::file::draft_of;
+use crate::file::{draft_of, save};
 use crate::{Error, KnownSet, file_checksum};
 
 /// Keeps threads that need one set from each downloading it.
@@ -17,13 +17,14 @@ pub struct DataFolder {
     cache: PathBuf,
     offline: bool,
     mirrors: Vec<String>,
+    memory: u64,
 }
 
 impl DataFolder {
     /// Looks in `root` and then in `cache`. Downloads go to `root`, or to `cache` if `root` is
     /// absent or read-only.
     pub fn new(root: Option<PathBuf>, cache: PathBuf) -> Self {
-        Self { root, cache, offline: false, mirrors: Vec::new() }
+        Self { root, cache, offline: false, mirrors: Vec::new(), memory: u64::MAX }
     }
 
     /// Forbids downloads.
@@ -35,6 +36,15 @@ impl DataFolder {
     /// mirrors. An empty list changes nothing.
     pub fn with_mirrors(self, mirrors: Vec<String>) -> Self {
         Self { mirrors, ..self }
+    }
+
+    /// Refuses images that need more than this many bytes, before they are read.
+    pub fn with_memory(self, memory: u64) -> Self {
+        Self { memory, ..self }
+    }
+
+    pub(crate) fn memory(&self) -> u64 {
+        self.memory
     }
 
     /// The first folder that is searched.
@@ -93,11 +103,9 @@ impl DataFolder {
         let mut failures = String::new();
         for url in self.urls(set) {
             tracing::info!("downloading {url}");
-            let draft = draft_of(&path).map_err(Error::io(&path))?;
-            match downloader.get(&url, sha256, &draft) {
-                Ok(()) => {
-                    draft.persist(&path).map_err(|failed| Error::io(&path)(failed.error))?;
-                    return Ok(path);
+            match downloader.get(&url, sha256) {
+                Ok(bytes) => {
+                    return save(&path, &[&bytes]).map_err(Error::io(&path)).map(|()| path.clone());
                 }
                 Err(failure) => failures += &format!("\n  {url}: {failure}"),
             }

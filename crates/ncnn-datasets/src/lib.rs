@@ -3,8 +3,8 @@
 //! | Type | Reads |
 //! |---|---|
 //! | [`ImageSource`] | MNIST, CelebA, phantoms; folders, zips, IDX and `.npy` |
-//! | [`TableSource`], [`TableReader`] | the ten regression sets, Friedman's functions; CSV, TSV, whitespace and ARFF |
-//! | [`MatrixReader`] | numbers in `.npy` or CSV |
+//! | [`TableSource`], [`TableReader`] | the ten regression sets, Friedman's functions; CSV, TSV, whitespace, ARFF and workbooks |
+//! | [`MatrixReader`] | numbers in `.npy`, CSV or a workbook |
 //!
 //! ```
 //! use ncnn_datasets::{DataFolder, ImageOptions, ImageSource};
@@ -32,6 +32,6 @@ pub use checksum::file_checksum;
 pub use error::Error;
 pub use file::is_parquet;
 pub use folder::DataFolder;
-pub use images::{ImageOptions, ImageSource, Images, Size, write_png};
+pub use images::{Depth, ImageOptions, ImageSource, Images, Size, write_png};
 pub use matrix::{MatrixFormat, MatrixReader};
-pub use tables::{TableReader, TableSource};
+pub use tables::{ReadOptions, TableFormat, TableReader, TableSource, duration_text};

@@ -78,8 +78,13 @@ impl NpyReader {
     /// Takes an array of one axis as one row.
     pub(crate) fn widen(&mut self) {
         if self.shape.len() == 1 {
-            self.shape.insert(0, 1);
+            self.make_one_row();
         }
+    }
+
+    /// Takes the whole array as one row.
+    pub(crate) fn make_one_row(&mut self) {
+        self.shape.insert(0, 1);
     }
 
     pub(crate) fn row_length(&self) -> usize {
@@ -126,8 +131,11 @@ impl NpyReader {
     fn read_columns(&self, rows: usize, bytes: &mut [u8]) -> io::Result<()> {
         let (item_bytes, length) = (self.kind.1, self.row_length());
         let mut column = vec![0; rows * item_bytes];
+        let mut file = io::BufReader::with_capacity(4096, &self.file);
+        file.seek(SeekFrom::Start(self.data_start + (self.rows_read * item_bytes) as u64))?;
         for stored in 0..length {
-            self.read_at(stored * self.shape[0] + self.rows_read, &mut column)?;
+            file.read_exact(&mut column)?;
+            file.seek_relative(((self.shape[0] - rows) * item_bytes) as i64)?;
             // The first axis varies fastest in `stored`, and the last in `place`.
             let (place, _) = self.shape[1..].iter().fold((0, stored), |(place, rest), &axis| {
                 (place * axis + rest % axis, rest / axis)
@@ -180,6 +188,7 @@ fn to_floats(
     }
     let work = (bytes, dtype, floats);
     match kind {
+        (TypeChar::Float, 2) => each(work, half::f16::to_f32),
         (TypeChar::Float, 4) => each(work, |value: f32| value),
         (TypeChar::Float, 8) => each(work, |value: f64| value as f32),
         (TypeChar::Bool, 1) => each::<bool>(work, f32::from),

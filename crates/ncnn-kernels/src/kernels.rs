@@ -77,6 +77,11 @@ pub trait Kernels: NeuronKernels {
     /// value back is free.
     const ON_HOST: bool = false;
 
+    /// The most bytes that one tensor can have on this device.
+    fn largest_tensor(_device: &Self::Device) -> u64 {
+        u64::MAX
+    }
+
     /// The matrix product. On the GPU backends it keeps the precision that TF32 would lose.
     fn product(left: Tensor<Self, 2>, right: Tensor<Self, 2>) -> Tensor<Self, 2> {
         left.matmul(right)

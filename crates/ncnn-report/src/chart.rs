@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use crate::stat::Stat;
 use crate::study::{Entry, METHOD, METRIC, Study, group, series_keys, short, unnamed_keys};
-use crate::text::slug;
+use crate::text::{slug, without_folders};
 use crate::{ChartSpec, Error, Plot, Point, Series, Style, Value, notes};
 
 /// The most charts that one declaration draws, and the most series in each. More could not be read.
@@ -50,6 +50,10 @@ pub(crate) fn plots(study: &Study, spec: &ChartSpec) -> Result<Vec<(String, Plot
             plot.notes
                 .push(format!("only the first {PANELS} of {} panels are drawn", panels.len()));
         }
+        let labels = plot.series.iter_mut().map(|series| &mut series.label);
+        let texts =
+            labels.chain(&mut plot.categories).chain(&mut plot.notes).chain([&mut plot.title]);
+        texts.for_each(|text| *text = without_folders(text));
         plots.push((stem, plot));
     }
     Ok(plots)

@@ -73,9 +73,9 @@ pub use declare::{
     Style, TableSpec, Tolerance,
 };
 pub use error::Error;
-pub use file::{write_atomic, write_atomic_with};
-pub use page::write_index;
-pub use plot::{ImageGrid, Plot, Point, Series};
-pub use section::{Section, write_experiment};
+pub use file::{Draft, Files, is_stream, nearest_folder, write_atomic, write_atomic_with};
+pub use page::{render_index, write_index};
+pub use plot::{ImageGrid, Plot, Point, Series, is_own_picture};
+pub use section::{Section, render_experiment, write_experiment};
 pub use text::spreadsheet_text;
 pub use value::Value;

@@ -1,6 +1,7 @@
 //! Turning a declared grid into pictures.
 
 use crate::study::{METHOD, Study, group, unnamed_keys};
+use crate::text::without_folders;
 use crate::{Error, GridSpec, ImageGrid};
 
 /// The most setups that a grid shows.
@@ -36,6 +37,7 @@ pub(crate) fn grids(study: &Study, spec: &GridSpec) -> Result<Vec<ImageGrid>, Er
             rows: vec![(study.experiment.labelled("true"), first.truth.clone())],
         };
         grid.rows.extend(rows.into_iter().map(|(label, samples)| (label, samples.recovered)));
+        grid.rows.iter_mut().for_each(|(label, _)| *label = without_folders(label));
         grid
     });
     Ok(grids.collect())

@@ -1,18 +1,18 @@
 //! Writing one experiment's folder, and what the page and the terminal show of it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
-use crate::file::save;
+use crate::file::save_all;
 use crate::frame::Frame;
 use crate::notes::distinct_values;
 use crate::score::{Scores, Verdict};
 use crate::study::{Study, group};
 use crate::table::Table;
 use crate::text::one_line;
-use crate::{Artifacts, Error, Experiment, Status, TableSpec, chart, samples};
+use crate::{Artifacts, Declarations, Error, Experiment, Files, Status, TableSpec, chart, samples};
 
 /// One experiment's part of the page and of the scorecard.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -41,29 +41,39 @@ struct Picture {
     base64: String,
 }
 
-/// Writes an experiment's results, tables, charts and grids into its folder under `out`.
+/// Writes the files of [`render_experiment`] under `out`.
+pub fn write_experiment(
+    out: &Path,
+    experiment: &Experiment,
+    artifacts: &dyn Artifacts,
+) -> Result<Section, Error> {
+    let (section, files) = render_experiment(experiment, artifacts)?;
+    save_all(out, files).map(|()| section)
+}
+
+/// Makes an experiment's results, tables, charts and grids, as the files of its folder.
 ///
 /// | File | Content |
 /// |---|---|
 /// | `results.csv`, `results.parquet` | one row for each finished job |
 /// | `NAME.csv`, `NAME.md`, `NAME.tex` | each table |
 /// | `NAME.svg`, `NAME.png` | each chart; a grid has the PNG only |
-pub fn write_experiment(
-    out: &Path,
+pub fn render_experiment(
     experiment: &Experiment,
     artifacts: &dyn Artifacts,
-) -> Result<Section, Error> {
-    let folder = out.join(&experiment.folder);
+) -> Result<(Section, Files), Error> {
     let results = Frame::of_results(experiment);
-    save(&folder.join("results.csv"), results.csv()?)?;
-    save(&folder.join("results.parquet"), results.parquet()?)?;
+    let mut files = vec![
+        ("results.csv".into(), results.csv()?),
+        ("results.parquet".into(), results.parquet()?),
+    ];
 
     let study = Study::new(experiment, artifacts)?;
     let scores = Scores::new(&study);
     let Experiment { declarations, jobs, .. } = experiment;
     let description = declarations.description.as_deref().unwrap_or_default();
     let excuses = group(jobs.iter().filter_map(|job| job.status.excuse()), String::clone);
-    Ok(Section {
+    let section = Section {
         label: experiment.label(),
         variant: experiment.variant.clone(),
         title: declarations.title.clone().unwrap_or_else(|| experiment.name.clone()),
@@ -76,52 +86,76 @@ pub fn write_experiment(
         jobs: jobs.len(),
         done: jobs.iter().filter(|job| job.status == Status::Done).count(),
         unfinished: excuses.into_iter().map(|(excuse, same)| (excuse, same.len())).collect(),
-        tables: write_tables(&folder, &study, &scores)?,
-        charts: write_charts(&folder, &study)?,
-        grids: write_grids(&folder, &study)?,
+        tables: tables(&mut files, &study, &scores)?,
+        charts: charts(&mut files, &study)?,
+        grids: grids(&mut files, &study)?,
         tally: scores.tally(),
         scores,
         parameters: distinct_values(jobs, |job| &job.parameters),
         provenance: distinct_values(jobs, |job| &job.provenance),
-    })
+    };
+    let folder = Path::new(&experiment.folder);
+    Ok((section, files.into_iter().map(|(name, bytes)| (folder.join(name), bytes)).collect()))
 }
 
-fn write_tables(folder: &Path, study: &Study, scores: &Scores) -> Result<Vec<Table>, Error> {
+impl Declarations {
+    /// The files of an experiment's folder whose names are known before any job has run.
+    pub fn file_names(&self) -> Vec<String> {
+        let summary = self.table.is_empty().then(|| TableSpec::summary(&Experiment::default()));
+        let tables =
+            self.table.iter().chain(&summary).map(|it| (&*it.name, &["csv", "md", "tex"][..]));
+        let charts = self
+            .chart
+            .iter()
+            .filter(|it| it.panels.is_empty())
+            .map(|it| (&*it.name, &["svg", "png"][..]));
+        let grids = self.grid.iter().map(|it| (&*it.name, &["png"][..]));
+        let all = [("results", &["csv", "parquet"][..])]
+            .into_iter()
+            .chain(tables)
+            .chain(charts)
+            .chain(grids);
+        all.flat_map(|(stem, kinds)| kinds.iter().map(move |kind| format!("{stem}.{kind}")))
+            .collect()
+    }
+}
+
+fn tables(files: &mut Files, study: &Study, scores: &Scores) -> Result<Vec<Table>, Error> {
     let experiment = study.experiment;
     let declared = &experiment.declarations.table;
     let summary = declared.is_empty().then(|| TableSpec::summary(experiment));
     let mut tables = Vec::new();
     for spec in declared.iter().chain(&summary) {
         let table = Table::new(study, scores, spec);
-        let path = folder.join(&spec.name);
-        save(&path.with_added_extension("csv"), table.csv(experiment.variant.as_deref())?)?;
-        save(&path.with_added_extension("md"), table.markdown())?;
-        save(&path.with_added_extension("tex"), table.latex())?;
+        let named = |kind| PathBuf::from(format!("{}.{kind}", spec.name));
+        files.push((named("csv"), table.csv(experiment.variant.as_deref())?));
+        files.push((named("md"), table.markdown().into()));
+        files.push((named("tex"), table.latex().into()));
         tables.extend(Some(table).filter(|table| !table.is_empty()));
     }
     Ok(tables)
 }
 
-fn write_charts(folder: &Path, study: &Study) -> Result<Vec<Picture>, Error> {
+fn charts(files: &mut Files, study: &Study) -> Result<Vec<Picture>, Error> {
     let mut pictures = Vec::new();
     for spec in &study.experiment.declarations.chart {
         for (stem, plot) in chart::plots(study, spec)? {
             let svg = plot.svg()?;
-            save(&folder.join(format!("{stem}.svg")), &svg)?;
-            plot.save(&folder.join(format!("{stem}.png")))?;
+            files.push((format!("{stem}.svg").into(), svg.clone().into()));
+            files.push((format!("{stem}.png").into(), plot.png()?));
             pictures.push(Picture { title: plot.title, base64: BASE64_STANDARD.encode(svg) });
         }
     }
     Ok(pictures)
 }
 
-fn write_grids(folder: &Path, study: &Study) -> Result<Vec<Picture>, Error> {
+fn grids(files: &mut Files, study: &Study) -> Result<Vec<Picture>, Error> {
     let mut pictures = Vec::new();
     for spec in &study.experiment.declarations.grid {
         for (index, grid) in samples::grids(study, spec)?.iter().enumerate() {
             let suffix = if index == 0 { String::new() } else { format!(".{}", index + 1) };
             let png = grid.png()?;
-            save(&folder.join(format!("{}{suffix}.png", spec.name)), &png)?;
+            files.push((format!("{}{suffix}.png", spec.name).into(), png.clone()));
             let title = study.experiment.labelled(spec.title.as_ref().unwrap_or(&spec.name));
             pictures.push(Picture { title, base64: BASE64_STANDARD.encode(png) });
         }

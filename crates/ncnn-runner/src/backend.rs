@@ -75,11 +75,11 @@ fn end_when_the_gpu_fails() {
             return usual(panic);
         }
         let cause = panic.payload_as_str().and_then(|text| text.lines().next()).unwrap_or_default();
-        eprintln!(
-            "error: the GPU failed, most likely for want of memory: {cause}\n  \
+        let error = format!(
+            "the GPU failed, most likely for want of memory: {cause}\n  \
              help: free it, or lower `batch_size` or `--jobs`; the same command resumes"
         );
-        std::process::exit(1);
+        crate::interrupt::end(error, 1);
     }));
 }
 

@@ -5,19 +5,26 @@ use std::time::{Duration, Instant};
 
 use ncnn_cs::{Next, Supervisor};
 
-use crate::{Progress, interrupt};
+use crate::Progress;
+use crate::interrupt::{self, Hold};
 
 /// Saves a checkpoint every minute, or `NCNN_CHECKPOINT_SECONDS`, and when a signal asks to stop.
 pub(crate) struct Checkpoints {
-    path: PathBuf,
+    /// With none, nothing is saved.
+    path: Option<PathBuf>,
     title: String,
-    progress: Option<Progress>,
+    /// These start with the first step. Before it there is nothing to save.
+    progress: Option<(Progress, Hold)>,
+    /// Whether a checkpoint of other training may be replaced.
+    pub(crate) may_replace: bool,
+    /// Whether the file has been read or written, and so is this training's.
+    pub(crate) is_own: bool,
     every: Duration,
     saved: Instant,
 }
 
 impl Checkpoints {
-    pub(crate) fn new(path: PathBuf, title: String) -> Self {
+    pub(crate) fn new(path: Option<PathBuf>, title: String) -> Self {
         let seconds =
             std::env::var("NCNN_CHECKPOINT_SECONDS").ok().and_then(|text| text.parse().ok());
         let every = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -25,6 +32,8 @@ impl Checkpoints {
             path,
             title,
             progress: None,
+            may_replace: true,
+            is_own: false,
             every: every.unwrap_or(Duration::from_secs(60)),
             saved: Instant::now(),
         }
@@ -34,7 +43,8 @@ impl Checkpoints {
 impl Supervisor for Checkpoints {
     fn stepped(&mut self, done: usize, total: usize) -> Next {
         self.progress
-            .get_or_insert_with(|| Progress::standalone(&self.title, total as u64))
+            .get_or_insert_with(|| (Progress::standalone(&self.title, total as u64), Hold::new()))
+            .0
             .set(done as u64);
         match (interrupt::requested(), self.saved.elapsed() >= self.every) {
             (true, _) => Next::SaveAndStop,
@@ -44,15 +54,20 @@ impl Supervisor for Checkpoints {
     }
 
     fn save(&mut self, checkpoint: &[u8]) -> std::io::Result<()> {
-        let named = |cause: std::io::Error| {
-            std::io::Error::other(format!("{}: {cause}", self.path.display()))
-        };
-        ncnn_report::write_atomic(&self.path, checkpoint).map_err(named)?;
-        self.saved = Instant::now();
+        if let Some(path) = &self.path {
+            ncnn_report::write_atomic(path, checkpoint)
+                .map_err(|cause| std::io::Error::other(format!("{}: {cause}", path.display())))?;
+        }
+        (self.saved, self.is_own) = (Instant::now(), true);
         Ok(())
     }
 
     fn checkpoint(&mut self) -> Option<Vec<u8>> {
-        std::fs::read(&self.path).ok()
+        self.is_own = true;
+        std::fs::read(self.path.as_ref()?).ok()
+    }
+
+    fn may_replace(&self) -> bool {
+        self.may_replace
     }
 }

@@ -60,6 +60,7 @@ pub mod interrupt;
 mod keys;
 mod memory;
 mod misfit;
+mod output;
 mod plan;
 mod progress;
 mod runner;

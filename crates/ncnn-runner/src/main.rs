@@ -8,8 +8,7 @@ use ncnn_runner::Runner;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// A link to the workspace's folder, which `cargo package` turns into a copy.
-static EXPERIMENTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/experiments");
+static EXPERIMENTS: Dir = include_dir!("$NCNN_STANDARD_EXPERIMENTS");
 
 fn main() -> ExitCode {
     let files = EXPERIMENTS.files().filter_map(|file| {

@@ -2,18 +2,42 @@
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-/// The bytes that this process can still use, within its cgroup's limit. No limit if it is unknown.
+/// Address space that code, stacks and the allocator's reserve take without using memory.
+const UNTOUCHED: u64 = 1 << 29;
+
+/// The bytes that this process can still use, within its cgroup's limit and its own. No limit if it is unknown.
 pub(crate) fn available() -> u64 {
     let Ok(mut system) = System::new() else { return u64::MAX };
     system.refresh_memory();
-    let group = sysinfo::get_current_pid().ok().and_then(|pid| {
+    let free = system.available_memory();
+    let process = sysinfo::get_current_pid().ok().and_then(|pid| {
         let own = ProcessesToUpdate::Some(&[pid]);
-        system.refresh_processes_specifics(own, false, ProcessRefreshKind::nothing());
-        system.process(pid)?.cgroup_limits()
+        system.refresh_processes_specifics(own, false, ProcessRefreshKind::nothing().with_memory());
+        system.process(pid)
     });
     // A cgroup's own count of free memory takes cached files as used, though they give way.
-    let allowed = group.map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    system.available_memory().min(allowed)
+    let group = process.and_then(|process| process.cgroup_limits());
+    let in_group = group.map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
+    let used = process.map_or(0, |process| process.memory()) + UNTOUCHED;
+    free.min(in_group).min(address_space().saturating_sub(used))
+}
+
+/// What `ulimit -v` and `ulimit -d` allow.
+#[cfg(unix)]
+fn address_space() -> u64 {
+    let limit = |resource| {
+        let mut limits =
+            libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+        // SAFETY: the pointer is to an `rlimit` that outlives the call.
+        unsafe { libc::getrlimit(resource, &mut limits) };
+        limits.rlim_cur as u64
+    };
+    limit(libc::RLIMIT_AS).min(limit(libc::RLIMIT_DATA))
+}
+
+#[cfg(not(unix))]
+fn address_space() -> u64 {
+    u64::MAX
 }
 
 /// Refuses work that needs more memory than there is.

@@ -1,6 +1,7 @@
 //! Progress on standard error: bars on a terminal, and otherwise a log line now and then.
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,8 @@ const NEXT_REPORT: Duration = Duration::from_secs(60);
 const LONG: Duration = Duration::from_secs(3600);
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+static STDOUT_IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// The progress of work with a known number of steps. It is shown until it is dropped.
 pub struct Progress {
@@ -113,7 +116,21 @@ pub(crate) fn start_logging() {
 
 /// Prints results on standard output. A reader that has gone, as `head` does, stops no work.
 pub(crate) fn print(text: impl std::fmt::Display) {
-    BARS.suspend(|| drop(writeln!(io::stdout(), "{text}")));
+    BARS.suspend(|| match STDOUT_IS_TAKEN.load(Ordering::Relaxed) {
+        true => drop(writeln!(io::stderr(), "{text}")),
+        false => drop(writeln!(io::stdout(), "{text}")),
+    });
+}
+
+/// Has [`print()`] use standard error, since a file is being written to standard output.
+pub(crate) fn leave_stdout() {
+    STDOUT_IS_TAKEN.store(true, Ordering::Relaxed);
+}
+
+/// Unlike `eprintln!`, it does not panic if nobody is reading.
+pub(crate) fn print_error(error: impl std::fmt::Display) {
+    _ = BARS.clear();
+    _ = writeln!(io::stderr(), "error: {error:#}");
 }
 
 struct AboveBars;

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use ncnn_report::{Artifacts, Curve, Samples};
+use ncnn_report::{Artifacts, Curve, Draft, Samples};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -33,6 +33,18 @@ pub(crate) struct Record {
     pub(crate) provenance: Vec<(String, String)>,
     /// The checksum of its curves and samples, if it has any.
     outputs: Option<String>,
+    /// The name and the length of each file that the job saved, such as its model.
+    #[serde(default)]
+    files: Vec<(String, u64)>,
+}
+
+/// A finished job's part of its record.
+pub(crate) struct Finished<'a> {
+    pub(crate) title: &'a str,
+    pub(crate) parameters: serde_json::Value,
+    pub(crate) provenance: Vec<(String, String)>,
+    pub(crate) files: Vec<(String, u64)>,
+    pub(crate) outcome: Outcome,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,12 +86,9 @@ pub(crate) fn require_version(version: u32, path: &Path) -> anyhow::Result<()> {
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
-    let draft = path.with_added_extension(format!("{}.part", std::process::id()));
-    let written = File::create(&draft)
-        .and_then(|mut file| file.write_all(bytes))
-        .and_then(|()| fs::rename(&draft, path));
-    written
-        .inspect_err(|_| drop(fs::remove_file(&draft)))
+    Draft::new(path)
+        .and_then(|(draft, mut file)| file.write_all(bytes).map(|()| draft))
+        .and_then(Draft::commit)
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -97,8 +106,9 @@ impl Store {
     /// Keeps other runners out for as long as the file is open.
     pub(crate) fn lock(&self) -> anyhow::Result<File> {
         let shown = self.root.display();
-        let file =
-            fs::create_dir_all(&self.root).and_then(|()| File::create(self.root.join(".lock")));
+        let open =
+            |()| File::options().create(true).append(true).read(true).open(self.root.join(".lock"));
+        let file = fs::create_dir_all(&self.root).and_then(open);
         let file = file.with_context(|| format!("cannot write to {shown}"))?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => bail!(
@@ -141,6 +151,18 @@ impl Store {
         Ok(fs::read_to_string(dir.join(FAILURE)).map_or(State::Pending, State::Failed))
     }
 
+    /// As [`state`](Self::state), but a job whose saved files are gone or cut short must run again.
+    /// Its figures still hold, so a report keeps them.
+    pub(crate) fn state_of_work(&self, id: &str) -> anyhow::Result<State> {
+        let is_whole = |(name, length): &(String, u64)| {
+            self.dir(id).join(name).metadata().is_ok_and(|file| file.len() == *length)
+        };
+        Ok(match self.state(id)? {
+            State::Done(record) if !record.files.iter().all(is_whole) => State::Pending,
+            state => state,
+        })
+    }
+
     pub(crate) fn is_settled(&self, id: &str) -> bool {
         [RECORD, FAILURE].iter().any(|name| self.dir(id).join(name).exists())
     }
@@ -155,14 +177,8 @@ impl Store {
         remove(&dir.join(FAILURE))
     }
 
-    pub(crate) fn finish(
-        &self,
-        id: &str,
-        title: &str,
-        parameters: serde_json::Value,
-        provenance: Vec<(String, String)>,
-        outcome: Outcome,
-    ) -> anyhow::Result<()> {
+    pub(crate) fn finish(&self, id: &str, finished: Finished) -> anyhow::Result<()> {
+        let Finished { title, parameters, provenance, files, outcome } = finished;
         let (Outcome { metrics, notes, curves, samples }, dir) = (outcome, self.dir(id));
         let mut outputs = None;
         if !curves.is_empty() || samples.is_some() {
@@ -177,13 +193,15 @@ impl Store {
             notes,
             provenance,
             outputs,
+            files,
         })?;
         let sealed = Sealed { version: VERSION, sha256: checksum(record.to_string()), record };
         replace(&dir.join(RECORD), &serde_json::to_vec(&sealed)?)?;
         if dir.join(CHECKPOINT).exists() {
             // Hours of work are on the disk before their last copy goes.
-            for entry in fs::read_dir(&dir)? {
-                File::open(entry?.path())?.sync_all()?;
+            for name in [OUTPUTS, RECORD].into_iter().filter(|name| dir.join(name).exists()) {
+                // Windows syncs only a file that is open for writing.
+                File::options().write(true).open(dir.join(name))?.sync_all()?;
             }
         }
         remove(&dir.join(CHECKPOINT))

@@ -9,7 +9,10 @@ use ncnn_report::{Declarations, Experiment, Job, Section, Status, Value, write_a
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::output::Ledger;
 use crate::store::{self, State, Store};
+
+const INDEX_FILES: [&str; 2] = ["index.html", "scorecard.csv"];
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct View {
@@ -151,8 +154,23 @@ impl View {
         })
     }
 
+    /// Refuses, before any job runs, a file of the report that cannot be written.
+    pub(crate) fn check_files(&self, ledger: &Ledger) -> anyhow::Result<()> {
+        let own = self
+            .declarations
+            .file_names()
+            .into_iter()
+            .map(|name| Path::new(&self.folder).join(name));
+        own.chain(INDEX_FILES.map(PathBuf::from)).try_for_each(|name| ledger.check(&name))
+    }
+
     /// Writes the experiment's folder. Unless `afresh`, that is left out if nothing has changed.
-    pub(crate) fn section(&self, store: &Store, afresh: bool) -> anyhow::Result<Section> {
+    pub(crate) fn section(
+        &self,
+        store: &Store,
+        ledger: &mut Ledger,
+        afresh: bool,
+    ) -> anyhow::Result<Section> {
         let experiment = self.experiment(store)?;
         let (path, stamp) =
             (self.path(store, "section"), store::checksum(format!("{experiment:?}")));
@@ -161,19 +179,39 @@ impl View {
         if !afresh && let Some((_, section)) = cached().filter(|(old, _)| *old == stamp) {
             return Ok(section);
         }
-        let section = ncnn_report::write_experiment(&store.root, &experiment, store)?;
+        let (section, files) = ncnn_report::render_experiment(&experiment, store)?;
+        ledger.replace(Path::new(&self.folder), files)?;
         write_atomic(&path, &serde_json::to_vec(&(stamp, &section))?)
             .with_context(|| format!("cannot write {}", path.display()))?;
         Ok(section)
     }
 }
 
+/// The folder's ledger. A folder from before there was one gets the files of its written views.
+pub(crate) fn ledger(store: &Store, inputs: Vec<PathBuf>) -> anyhow::Result<Ledger> {
+    Ledger::open(&store.root, inputs, || {
+        let mut names = Vec::new();
+        let views = if folder(store).is_dir() { View::all(store)? } else { Vec::new() };
+        for view in views.iter().filter(|view| view.path(store, "section").exists()) {
+            let (_, files) = ncnn_report::render_experiment(&view.experiment(store)?, store)?;
+            names.extend(
+                files.into_iter().map(|(name, _)| name).chain(INDEX_FILES.map(PathBuf::from)),
+            );
+        }
+        Ok(names)
+    })
+}
+
 /// Writes the page and the scorecard over every experiment in the folder.
-pub(crate) fn write_index(store: &Store, afresh: bool) -> anyhow::Result<Vec<Section>> {
+pub(crate) fn write_index(
+    store: &Store,
+    ledger: &mut Ledger,
+    afresh: bool,
+) -> anyhow::Result<Vec<Section>> {
     let sections = View::all(store)?
         .iter()
-        .map(|view| view.section(store, afresh))
+        .map(|view| view.section(store, ledger, afresh))
         .collect::<anyhow::Result<Vec<_>>>()?;
-    ncnn_report::write_index(&store.root, &sections)?;
+    ledger.replace(Path::new(""), ncnn_report::render_index(&sections)?)?;
     Ok(sections)
 }

@@ -11,7 +11,7 @@ use crate::scaling::Scaling;
 use crate::{Activation, Error, Regressor};
 
 const MAGIC: &[u8; 16] = b"convex-inc model";
-const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -35,7 +35,7 @@ impl Model {
         };
         let header = serde_json::to_vec(&header).expect("the header serialises as JSON");
         let mut bytes =
-            [MAGIC, &VERSION.to_le_bytes()[..], &(header.len() as u32).to_le_bytes(), &header]
+            [MAGIC, &self.version.to_le_bytes()[..], &(header.len() as u32).to_le_bytes(), &header]
                 .concat();
         bytes.extend(
             network
@@ -57,7 +57,7 @@ impl Model {
             .ok_or_else(|| Error::File("this is not a regression model".to_owned()))?;
         let (version, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
         let version = u32::from_le_bytes(*version);
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(Error::File(format!(
                 "the model has format version {version}, and this build reads up to {VERSION}; upgrade it"
             )));
@@ -92,6 +92,7 @@ impl Model {
         }
         let weights = mix.split_off(neurons);
         Ok(Self {
+            version,
             schema,
             regressor: Regressor { scaling, network: Network { activation, weights, mix, bumps } },
         })

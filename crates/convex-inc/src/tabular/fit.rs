@@ -1,12 +1,12 @@
 //! Deciding how each column is used, and fitting.
 
-use ncnn_columns::{Column, Format, Kind, Role, Table, fold};
+use ncnn_columns::{Column, Format, Header, Kind, Role, Table, fold};
 use ncnn_kernels::neurons::NeuronKernels;
 use rand::Rng;
 use rayon::prelude::*;
 
 use super::input::{Category, Encoding, Input, Number};
-use super::{Model, Schema};
+use super::{Model, Schema, file};
 use crate::error::require_some;
 use crate::{Error, Extras, Method, Point, Rows};
 
@@ -17,6 +17,26 @@ const LEAST_ROWS: usize = 2;
 const PRIOR_ROWS: f64 = 5.0;
 /// A training row gets its category's mean from the other folds, or it would see its own target.
 const FOLDS: usize = 5;
+
+/// The last word in the name of a column that may only count the rows. `#` has none.
+const COUNTERS: [&str; 16] = [
+    "",
+    "case",
+    "entry",
+    "idx",
+    "item",
+    "line",
+    "num",
+    "number",
+    "obs",
+    "observation",
+    "record",
+    "rownum",
+    "sample",
+    "serial",
+    "sn",
+    "sno",
+];
 
 /// What to learn from a table.
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +62,10 @@ impl Model {
         device: &B::Device,
     ) -> Result<(Self, Vec<Point>), Error> {
         require_some("rows", rows.len())?;
+        // The copies of a weighted row are one group, or validation would see its own rows.
+        let each_alone = Vec::from_iter((0..table.rows()).filter(|_| table.is_weighted()));
+        let groups = groups.or(table.is_weighted().then_some(&each_alone[..]));
+        let rows = &table.repeated_by_weight(rows)[..];
         let all = table.numbers(target)?;
         let [targets, watched_targets] =
             [rows, watched].map(|rows| Vec::from_iter(rows.iter().map(|&row| all[row])));
@@ -50,11 +74,11 @@ impl Model {
         let others =
             table.columns().iter().filter(|column| **column != Column::Ignored).count() > 2;
         let judge = |index: usize| match &table.columns()[index] {
-            Column::Ignored => Err("it is ignored"),
+            Column::Ignored => Err(table.why_ignored(index)),
             Column::Numbers { format, values }
                 if roles[index] != Some(Role::Numeric)
                     && others
-                    && is_id(&names[index], format, values) =>
+                    && is_id(table.header(), index, format, values) =>
             {
                 Err("it looks like a row id (`--numeric` uses it)")
             }
@@ -100,7 +124,7 @@ impl Model {
             rng,
             device,
         )?;
-        Ok((Self { schema, regressor: fit.regressor }, fit.curve))
+        Ok((Self { version: file::VERSION, schema, regressor: fit.regressor }, fit.curve))
     }
 
     /// Predicts these `rows` of the table that it was fitted on.
@@ -167,8 +191,10 @@ impl Schema {
     }
 }
 
-/// Whole numbers that count the rows, or that all differ under a name such as `id`.
-fn is_id(name: &str, format: &Format, values: &[f64]) -> bool {
+/// Whole numbers that all differ under a name such as `id`, or that count the rows under no name or
+/// one such as `number`. Under any other name a count is a quantity, as in a sweep of temperatures.
+fn is_id(header: &Header, column: usize, format: &Format, values: &[f64]) -> bool {
+    let name = &header.names()[column];
     if format.kind != Kind::Number
         || values.len() < 5
         || values.iter().any(|value| value.fract() != 0.0)
@@ -183,14 +209,14 @@ fn is_id(name: &str, format: &Format, values: &[f64]) -> bool {
     let named = ["id", "index", "row", "no", "nr", "key"].contains(&word)
         || name.ends_with("Id")
         || name.ends_with("ID");
-    let is_time = ["t", "time", "day", "week", "month", "year", "step", "period"].contains(&word);
+    let may_count = !header.is_named(column) || COUNTERS.contains(&word);
     // Rows with no target have left gaps in the count.
     let counts = values.is_sorted()
         && values[0] <= 2.0
         && values[values.len() - 1] <= 1.1 * values.len() as f64
         && values[0] >= 0.0;
     sorted.sort_unstable_by(f64::total_cmp);
-    (named || counts && !is_time) && sorted.windows(2).all(|pair| pair[0] < pair[1])
+    (named || counts && may_count) && sorted.windows(2).all(|pair| pair[0] < pair[1])
 }
 
 fn number(
@@ -207,13 +233,12 @@ fn number(
         (all, true) if all == count => return Err("it is constant"),
         _ => {}
     }
-    // A cycle says nothing unless the dates go round it, and fall on different parts of it.
-    let turns = |&days: &f64| {
-        let moves = present.iter().any(|value| ((value - present[0]) / days).fract().abs() > 1e-6);
-        format.kind == Kind::Date && range[1] - range[0] >= 1.5 * days && moves
+    let cycles = match format.kind {
+        Kind::Time { .. } if range[0] >= 0.0 && (12.0..24.0).contains(&range[1]) => vec![24.0],
+        _ if format.kind.is_date() => calendar_cycles(present.clone()),
+        _ => Vec::new(),
     };
-    let (cycles, middle) =
-        ([1.0, 7.0, 365.2425].into_iter().filter(turns).collect(), present.len() / 2);
+    let middle = present.len() / 2;
     let median = *present.select_nth_unstable_by(middle, f64::total_cmp).1;
     Ok(Encoding::Number(Number {
         format: format.clone(),
@@ -222,6 +247,17 @@ fn number(
         gaps: count - present.len(),
         cycles,
     }))
+}
+
+/// Of the day, the week and the year, those that the dates go round and fall on different parts of.
+fn calendar_cycles(mut dates: Vec<f64>) -> Vec<f64> {
+    dates.sort_unstable_by(f64::total_cmp);
+    dates.dedup();
+    let turns = |&days: &f64| {
+        let is_resolved = dates.windows(2).any(|pair| pair[1] - pair[0] < days.min(360.0) - 1e-6);
+        is_resolved && dates[dates.len() - 1] - dates[0] >= 1.5 * days
+    };
+    [1.0, 7.0, 365.2425].into_iter().filter(turns).collect()
 }
 
 fn category(

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use ncnn_columns::{Cell, Fault, Format, Kind};
+use ncnn_columns::{Cell, Fault, Format, Kind, find_category};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub(super) struct Number {
     pub(super) range: [f64; 2],
     pub(super) median: f64,
     pub(super) gaps: usize,
-    /// In days.
+    /// In the value's own units: days for a date, and hours for a time.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) cycles: Vec<f64>,
 }
@@ -64,6 +64,7 @@ impl Number {
 }
 
 impl Category {
+    #[cfg(feature = "train")]
     pub(super) fn find(&self, key: &str) -> Option<usize> {
         self.keys.binary_search_by(|known| known.as_str().cmp(key)).ok()
     }
@@ -97,15 +98,20 @@ impl Input {
         &self,
         cell: Cell,
         format: &Format,
+        marks: &[String],
         out: &mut [f64],
     ) -> Result<Option<Notice>, Fault> {
         Ok(match &self.encoding {
-            Encoding::Number(number) => number.write(format.parse(cell)?, out),
+            Encoding::Number(number) => number.write(format.parse_unless(cell, marks)?, out),
             Encoding::Category(category) => {
-                let key = cell.key();
-                let place = category.find(key.as_deref().unwrap_or_default());
+                let cell = cell.unless(marks);
+                let place = find_category(&category.keys, cell);
                 category.write(place, out);
-                key.map_or(Some(Notice::Missing), |_| place.is_none().then_some(Notice::Unseen))
+                match place {
+                    Some(place) if !category.keys[place].is_empty() => None,
+                    _ if cell.is_missing() => Some(Notice::Missing),
+                    _ => Some(Notice::Unseen),
+                }
             }
         })
     }
@@ -114,10 +120,14 @@ impl Input {
         match &self.encoding {
             Encoding::Number(Number { format, range: [low, high], gaps, cycles, .. }) => {
                 let kind = match &format.kind {
-                    Kind::Number => format!("number, {low} to {high}"),
-                    Kind::Unit(unit) => format!("number, {low} to {high} {unit}"),
-                    Kind::Date if cycles.is_empty() => "date, as a count of days".to_owned(),
-                    Kind::Date => {
+                    Kind::Unit(unit) | Kind::Amount(unit) => {
+                        format!("number, {low} to {high} {unit}").trim_end().to_owned()
+                    }
+                    Kind::Time { .. } if cycles.is_empty() => "time, in hours".to_owned(),
+                    Kind::Time { .. } => "time of day".to_owned(),
+                    kind if !kind.is_date() => format!("number, {low} to {high}"),
+                    _ if cycles.is_empty() => "date, as a count of days".to_owned(),
+                    _ => {
                         let name = |&days: &f64| {
                             if days < 2.0 {
                                 "day"

@@ -4,15 +4,16 @@ mod file;
 #[cfg(feature = "train")]
 mod fit;
 mod input;
+mod predict;
 
-use ncnn_columns::{Cell, Convention, Format, Header, RawTable};
-use rayon::prelude::*;
+use ncnn_columns::Header;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Regressor, Rows};
+use crate::{Error, Regressor};
 #[cfg(feature = "train")]
 pub use fit::Lesson;
-use input::{Input, Notice};
+use input::Input;
+pub use predict::{Evidence, Notices};
 
 /// A regressor, with how to read its columns. It is `Send + Sync`, and needs no feature.
 ///
@@ -26,6 +27,7 @@ use input::{Input, Notice};
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
+    version: u32,
     schema: Schema,
     regressor: Regressor,
 }
@@ -41,59 +43,15 @@ struct Schema {
     missing: Vec<String>,
 }
 
-/// Counts of what a user of predictions should hear of.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Notices {
-    /// Rows with a number beyond the training rows' range.
-    pub outside: usize,
-    /// Rows with a category that training did not have.
-    pub unseen: usize,
-    /// Rows with a missing value.
-    pub missing: usize,
-}
-
 impl Schema {
     /// With no inputs there is one constant column, and the model predicts the mean.
     fn width(&self) -> usize {
         self.inputs.iter().map(Input::width).sum::<usize>().max(1)
     }
 
-    /// Writes one row from its `cell` for each input, and gives a bit for each kind of [`Notice`].
-    fn encode<'a>(
-        &self,
-        formats: &[Format],
-        cell: impl Fn(usize) -> Cell<'a>,
-        mut out: &mut [f64],
-    ) -> Result<u8, (usize, ncnn_columns::Fault)> {
-        let mut notices = 0;
-        for (index, (input, format)) in self.inputs.iter().zip(formats).enumerate() {
-            let own = out.split_off_mut(..input.width()).expect("a row has room for its inputs");
-            let notice = input
-                .encode(cell(index).unless(&self.missing), format, own)
-                .map_err(|fault| (index, fault))?;
-            notices |= notice.map_or(0, |notice| 1 << notice as u8);
-        }
-        Ok(notices)
-    }
-
     /// Each input's place in `header`, by its name.
     fn places(&self, header: &Header) -> Result<Vec<usize>, Error> {
         Ok(self.inputs.iter().map(|input| header.find(&input.name)).collect::<Result<_, _>>()?)
-    }
-
-    /// Each input's stored format, unless the user or the cells say that this file has another.
-    fn formats<'a, I: IntoIterator<Item = Cell<'a>>>(
-        &self,
-        stated: &[Convention],
-        cells: impl Fn(usize) -> I,
-    ) -> Vec<Format> {
-        let judge = |(index, input): (usize, &Input)| match input.format() {
-            Some(format) => (format.clone(), format.evidence(cells(index))),
-            None => (Format::number(None), None),
-        };
-        let mut formats: Vec<_> = self.inputs.iter().enumerate().map(judge).collect();
-        Format::settle(&mut formats, stated);
-        formats.into_iter().map(|(format, _)| format).collect()
     }
 }
 
@@ -130,57 +88,8 @@ impl Model {
         &self.schema.missing
     }
 
-    /// Predicts from one row of named raw values, in any order. Other names are passed over.
-    pub fn predict_row(&self, row: &[(&str, Cell)]) -> Result<f64, Error> {
-        let exact = |input: &Input| row.iter().position(|(name, _)| *name == input.name);
-        let places = match self.schema.inputs.iter().map(exact).collect() {
-            Some(places) => places,
-            None => self.schema.places(&Header::new(row.iter().map(|(name, _)| name)))?,
-        };
-        let cell = |input: usize| row[places[input]].1;
-        let (formats, mut values) =
-            (self.schema.formats(&[], |input| [cell(input)]), vec![0.0; self.schema.width()]);
-        self.schema.encode(&formats, cell, &mut values).map_err(|(input, fault)| Error::Value {
-            column: self.schema.inputs[input].name.clone(),
-            fault,
-        })?;
-        Ok(self.regressor.predict(Rows::new(&values, values.len())?)?[0])
-    }
-
-    /// Predicts each row of a table or of one batch of it, and adds to `notices`.
-    ///
-    /// `conventions` starts with what the user has said of the file's numbers and dates. Text with
-    /// two meanings, such as `1,234`, is otherwise read as in training, unless the cells show that
-    /// this file differs; that is then added to `conventions`, for the batches to come.
-    pub fn predict_table(
-        &self,
-        table: &RawTable,
-        conventions: &mut Vec<Convention>,
-        notices: &mut Notices,
-    ) -> Result<Vec<f64>, Error> {
-        let (places, width) = (self.schema.places(table.header())?, self.schema.width());
-        let formats = self.schema.formats(conventions, |input| table.column(places[input]).iter());
-        for (input, format) in self.schema.inputs.iter().zip(&formats) {
-            let changed = input
-                .format()
-                .is_some_and(|stored| stored.convention.is_some() && stored != format);
-            conventions
-                .extend(format.convention.filter(|found| changed && !conventions.contains(found)));
-        }
-        let mut values = vec![0.0; table.rows() * width];
-        let encode = |(row, out)| {
-            let found =
-                self.schema.encode(&formats, |input| table.column(places[input]).get(row), out);
-            found.map_err(|(input, fault)| Box::new(table.error(row, places[input], fault)))
-        };
-        // All results are kept, so that the error is always that of the first bad row.
-        for found in values.par_chunks_mut(width).enumerate().map(encode).collect::<Vec<_>>() {
-            let found = found.map_err(|error| *error)?;
-            let has = |notice: Notice| usize::from(found >> notice as u8 & 1);
-            notices.outside += has(Notice::Outside);
-            notices.unseen += has(Notice::Unseen);
-            notices.missing += has(Notice::Missing);
-        }
-        self.regressor.predict(Rows::new(&values, width)?)
+    /// The version of the file format that it was fitted under.
+    pub fn format_version(&self) -> u32 {
+        self.version
     }
 }

@@ -1,18 +1,16 @@
-//! Telling readings that are like the training images' from those that are not. A small residual
-//! cannot, since any readings can be fitted.
+//! The distribution of a model's training readings, and how other readings stand to it.
 
 use burn::Tensor;
 use ncnn_kernels::linalg::{dot, product, rows_of};
 use ncnn_kernels::{Kernels, to_vec};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use super::Lesson;
 use super::linear::LinearFit;
+use crate::Error;
 use crate::archive::Archive;
-use crate::{Error, error};
-
-/// From this many rows on, a file is judged by the validation images' usual range, not their whole one.
-const MANY: u64 = 16;
 
 /// The distribution of the training readings. Rows are judged on the host.
 pub(super) struct Guard {
@@ -26,37 +24,29 @@ pub(super) struct Guard {
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Limits {
     /// The least, the 5th and the 95th percentile, and the greatest.
-    distances: [f32; 4],
+    pub(super) distances: [f32; 4],
     /// The 95th percentile and the greatest.
-    offsets: [f32; 2],
+    pub(super) offsets: [f32; 2],
+    /// What the decoder leaves of their readings. Format version 1 does not hold it.
+    pub(super) residual: Option<Residual>,
 }
 
-/// What [`Model::screen`](crate::Model::screen) has seen so far.
-#[derive(Clone, Debug, Default)]
-pub struct Screening {
-    rows: u64,
-    /// Rows that are too far, too near or offset: by the wide limits, and by the narrow ones.
-    strays: [[u64; 3]; 2],
-    /// The first row that is wrong on its own, from 1.
-    wild: Option<u64>,
+/// The part of some readings that their recovered images would not give.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Residual {
+    /// Its mean square, in the readings' units.
+    pub(super) square: f32,
+    /// Its squared Mahalanobis length.
+    pub(super) distance: f32,
 }
 
-impl Screening {
-    /// Why the readings are unlike those that the model was trained on, if they are.
-    pub fn objection(&self) -> Option<String> {
-        let strays = self.strays[usize::from(self.rows >= MANY)];
-        let faults = [
-            "are far from the training readings, as when the patterns are in another order, or the gain or the noise is higher",
-            "vary much less than the training readings, as when the gain is lower",
-            "have an offset that the training readings lack",
-        ];
-        let most = strays.into_iter().zip(faults).rev().find(|(count, _)| 2 * count > self.rows);
-        match (most, self.wild) {
-            (Some((count, fault)), _) => Some(format!("{count} of {} rows {fault}", self.rows)),
-            (None, Some(row)) => Some(format!("row {row} is far from any training reading")),
-            (None, None) => None,
-        }
-    }
+/// How one row stands to the training readings.
+#[derive(Clone, Copy)]
+pub(super) struct Score {
+    /// The squared Mahalanobis distance.
+    pub(super) distance: f32,
+    /// Its size along the direction that an offset would move it in.
+    pub(super) offset: f32,
 }
 
 impl Guard {
@@ -66,7 +56,7 @@ impl Guard {
         let (transform, centre) = (turn(&fit.estimator.whitening), turn(&fit.estimator.centre));
         let guard = Self { transform, centre, limits: Limits::default() };
         let (mut distances, mut offsets): (Vec<_>, Vec<_>) =
-            guard.scores(&lesson.measured).into_iter().unzip();
+            guard.scores(&lesson.measured).into_iter().map(|it| (it.distance, it.offset)).unzip();
         distances.sort_by(f32::total_cmp);
         offsets.sort_by(f32::total_cmp);
         let at = |sorted: &[f32], share: f32| {
@@ -78,43 +68,62 @@ impl Guard {
             .map(|(share, slack)| slack * at(&distances, share));
         let offsets =
             [(0.95, 2.0), (1.0, 4.0)].map(|(share, least)| at(&offsets, share).max(least));
-        Self { limits: Limits { distances, offsets }, ..guard }
+        Self { limits: Limits { distances, offsets, residual: None }, ..guard }
     }
 
-    /// Each row's squared distance, and its size along the direction that an offset would move it in.
-    fn scores(&self, measured: &[f32]) -> Vec<(f32, f32)> {
-        let transform = rows_of(&self.transform, self.centre.len());
-        let ones = vec![1.0; transform.nrows()];
-        let direction = product(rows_of(&ones, ones.len()), transform);
+    pub(super) fn rank(&self) -> usize {
+        self.centre.len()
+    }
+
+    fn measurements(&self) -> usize {
+        self.transform.len() / self.rank()
+    }
+
+    fn whiten(&self, measured: &[f32]) -> Vec<f32> {
+        product(rows_of(measured, self.measurements()), rows_of(&self.transform, self.rank()))
+    }
+
+    pub(super) fn scores(&self, measured: &[f32]) -> Vec<Score> {
+        let direction = self.whiten(&vec![1.0; self.measurements()]);
         let length = dot(&direction, &direction).sqrt().max(f32::MIN_POSITIVE);
-        let mut rows = product(rows_of(measured, ones.len()), transform);
         let score = |row: &mut [f32]| {
             row.iter_mut().zip(&self.centre).for_each(|(value, centre)| *value -= centre);
-            (dot(row, row), (dot(row, &direction) / length).abs())
+            Score { distance: dot(row, row), offset: (dot(row, &direction) / length).abs() }
         };
-        rows.chunks_mut(self.centre.len()).map(score).collect()
+        self.whiten(measured).chunks_mut(self.rank()).map(score).collect()
     }
 
-    pub(super) fn screen(&self, measured: &[f32], screening: &mut Screening) -> Result<(), Error> {
-        error::rows("measurements", measured, self.transform.len() / self.centre.len())?;
-        let Limits { distances: [least, low, high, most], offsets } = self.limits;
-        let limits = [
-            [1.5 * most, least / 2.0, 1.25 * offsets[1]],
-            [1.25 * high, low / 1.5, 1.5 * offsets[0]],
-        ];
-        for (distance, offset) in self.scores(measured) {
-            screening.rows += 1;
-            for (strays, [far, near, shifted]) in screening.strays.iter_mut().zip(limits) {
-                // An offset counts as the cause only where it stands out from the other directions.
-                let stands_out = offset * offset > 4.0 * distance / self.centre.len() as f32;
-                let faults = [distance > far, distance < near, offset > shifted && stands_out];
-                strays.iter_mut().zip(faults).for_each(|(count, fault)| *count += u64::from(fault));
-            }
-            if !(..10.0 * most).contains(&distance) {
-                screening.wild.get_or_insert(screening.rows);
-            }
+    /// The distance that one row would have if its readings were in a random order.
+    pub(super) fn distance_if_shuffled(&self, row: &[f32]) -> f32 {
+        let mut shuffled = row.to_vec();
+        shuffled.shuffle(&mut rand_pcg::Pcg64::seed_from_u64(0));
+        self.scores(&shuffled)[0].distance
+    }
+
+    pub(super) fn residuals(&self, differences: &[f32]) -> Vec<Residual> {
+        let residual = |(row, whitened): (&[f32], &[f32])| Residual {
+            square: dot(row, row) / row.len() as f32,
+            distance: dot(whitened, whitened),
+        };
+        let whitened = self.whiten(differences);
+        differences
+            .chunks(self.measurements())
+            .zip(whitened.chunks(self.rank()))
+            .map(residual)
+            .collect()
+    }
+
+    /// The rows' brightness over the training images'. Where those have no mean to speak of, as
+    /// signed images may not, it is the ratio of their contrasts.
+    pub(super) fn level(&self, measured: &[f32]) -> f32 {
+        let whitened = self.whiten(measured);
+        let (rows, mean_square) = (whitened.chunks(self.rank()), dot(&self.centre, &self.centre));
+        let count = rows.len() as f32;
+        if mean_square >= 1.0 {
+            return rows.map(|row| dot(row, &self.centre) / mean_square / count).sum();
         }
-        Ok(())
+        let [_, low, high, _] = self.limits.distances;
+        (rows.map(|row| dot(row, row) / count).sum::<f32>() / (low * high).sqrt()).sqrt()
     }
 
     pub(super) fn save(&self, archive: &mut Archive) {

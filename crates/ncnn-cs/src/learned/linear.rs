@@ -25,7 +25,7 @@ const SHARES: [f32; 8] = [1.0, 0.997, 0.98, 0.92, 0.8, 0.55, 0.25, 0.0];
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Linear {
-    /// Clips the result to the training images' range of levels; on by default.
+    /// Clips the result to the levels that images of the training images' type can have; on by default.
     pub clip: bool,
 }
 
@@ -164,7 +164,7 @@ impl<B: Kernels> LinearFit<B> {
             whitening: upload(whitening, noise.len(), device),
             centre: B::product_transposed(mean.clone(), rows.clone()),
             gain: rows.clone(),
-            range: statistics.range,
+            range: statistics.bounds,
             mean,
         };
 

@@ -5,6 +5,7 @@ mod guard;
 mod linear;
 mod model;
 mod ncnn;
+mod screening;
 mod statistics;
 mod supervise;
 mod unrolled;
@@ -14,15 +15,14 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_pcg::Pcg64;
 
-pub use guard::Screening;
 pub use linear::Linear;
-pub use model::Model;
+pub use model::{Model, Origin};
 pub use ncnn::Ncnn;
+pub use screening::Screening;
 pub use supervise::{Next, Supervisor, Unsupervised};
 pub use unrolled::Unrolled;
 
-use crate::metrics::mean_psnr;
-use crate::{Decoder, Error, ImageSet, Method, Selection, Sensing};
+use crate::{Decoder, Error, ImageSet, Levels, Method, Selection, Sensing};
 use guard::Guard;
 use linear::LinearFit;
 use model::Weights;
@@ -64,6 +64,7 @@ struct Lesson<'a> {
     /// The validation images and their readings.
     truth: Vec<f32>,
     measured: Vec<f32>,
+    levels: Levels,
     seed: u64,
 }
 
@@ -74,7 +75,7 @@ impl Lesson<'_> {
     }
 
     fn psnr(&self, recovered: &[f32]) -> f64 {
-        mean_psnr(&self.truth, recovered, self.all.pixels())
+        self.levels.psnr(&self.truth, recovered, self.all.pixels())
     }
 }
 
@@ -104,6 +105,7 @@ pub(crate) fn train<B: Kernels>(
         train: Selection { set: images, indices: train },
         measured: sensing.measure(&truth, &mut rng)?,
         truth,
+        levels: Levels::of(images),
         seed,
     };
 
@@ -119,7 +121,10 @@ pub(crate) fn train<B: Kernels>(
             recipe.train(&lesson, &mut run, device)?
         }
     };
-    let model = Model { sensing: sensing.clone(), method: method.clone(), guard, weights };
+    let origin = Origin { levels: lesson.levels, whole_numbers: images.whole_numbers() };
+    let (sensing, method) = (sensing.clone(), method.clone());
+    let mut model = Model { sensing, method, origin: Some(origin), guard, weights };
     let recovered = model.recover(&lesson.measured)?.images;
+    model.guard.limits.residual = Some(model.usual_residual(&lesson.measured, &recovered)?);
     Ok(Trained { model, truth: lesson.truth, recovered, linear, curve })
 }

@@ -4,21 +4,38 @@ use ncnn_kernels::Kernels;
 use serde::{Deserialize, Serialize};
 
 use super::Recipe;
-use super::guard::{Guard, Limits, Screening};
+use super::guard::{Guard, Limits};
 use super::linear::Estimator;
 use super::ncnn::Inverse;
 use super::unrolled::Stages;
 use crate::archive::{Archive, Format};
-use crate::{Decoder, Error, Method, Recovery, Sensing, Shape};
+use crate::{Decoder, Error, Levels, Method, Recovery, Sensing, Shape, WholeNumbers};
 
-const FORMAT: Format = Format { name: "ncnn-cs model", version: 1 };
+const FORMAT: Format = Format { name: "ncnn-cs model", version: 2 };
 
 /// A learned decoder, with the matrix and the settings that it was trained for.
 pub struct Model<B: Kernels> {
     pub(super) sensing: Sensing,
     pub(super) method: Method,
+    pub(super) origin: Option<Origin>,
     pub(super) guard: Guard,
     pub(super) weights: Weights<B>,
+}
+
+/// The scale of a model's training images. A model of format version 1 does not hold it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// Their black and white.
+    pub levels: Levels,
+    /// How they were stored, if as whole numbers.
+    pub whole_numbers: Option<WholeNumbers>,
+}
+
+impl Origin {
+    /// What a [`Model`]'s bytes say, without reading its tensors.
+    pub fn of_model(bytes: &[u8]) -> Result<Option<Self>, Error> {
+        Ok(Archive::header::<Header>(FORMAT, bytes)?.origin)
+    }
 }
 
 pub(super) enum Weights<B: Kernels> {
@@ -32,6 +49,7 @@ struct Header {
     shape: Shape,
     noise_std: f32,
     method: Method,
+    origin: Option<Origin>,
     guard: Limits,
 }
 
@@ -63,9 +81,9 @@ impl<B: Kernels> Model<B> {
         &self.method
     }
 
-    /// Compares more rows of readings with the training readings. [`Decoder::recover`] does not.
-    pub fn screen(&self, measured: &[f32], screening: &mut Screening) -> Result<(), Error> {
-        self.guard.screen(measured, screening)
+    /// The black and the white of its training images.
+    pub fn levels(&self) -> Levels {
+        self.origin.map_or(Levels::UNIT, |origin| origin.levels)
     }
 
     /// The model as a safetensors file, which any backend can load.
@@ -79,12 +97,15 @@ impl<B: Kernels> Model<B> {
             Weights::Ncnn(weights) => weights.save(&mut archive),
         }
         let (noise_std, method) = (self.sensing.noise_std(), self.method.clone());
-        archive.to_bytes(FORMAT, Header { shape, noise_std, method, guard: self.guard.limits })
+        archive.to_bytes(
+            FORMAT,
+            Header { shape, noise_std, method, origin: self.origin, guard: self.guard.limits },
+        )
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote, and checks every shape.
     pub fn from_bytes(bytes: &[u8], device: &B::Device) -> Result<Self, Error> {
-        let (sensing, Header { method, guard, .. }, mut archive) = open(bytes)?;
+        let (sensing, Header { method, origin, guard, .. }, mut archive) = open(bytes)?;
         let (measurements, archive) = (sensing.measurements(), &mut archive);
         method.check(Some(measurements))?;
         let weights = match method.recipe() {
@@ -97,7 +118,13 @@ impl<B: Kernels> Model<B> {
             }
             None => return Err(Error::File("the file's method is not a learned one".into())),
         };
-        Ok(Self { guard: Guard::load(archive, guard, measurements)?, sensing, method, weights })
+        Ok(Self {
+            guard: Guard::load(archive, guard, measurements)?,
+            sensing,
+            method,
+            origin,
+            weights,
+        })
     }
 }
 

@@ -115,12 +115,18 @@ impl Ncnn {
 
         let network = self.architecture(measurements, images.pixels())?.init::<B>(rng, device);
         let trainer = Trainer::new(network, self.training(), rng)?;
-        let pairs = match B::ON_HOST {
-            true => Pairs::Host { inputs, images, device: device.clone() },
+        let peak = lesson.levels.peak();
+        // Joining the batches takes twice the room of the whole.
+        let bytes = 8 * images.count() as u64 * images.pixels().max(measurements) as u64;
+        let pairs = match B::ON_HOST || bytes > B::largest_tensor(device) {
+            true => Pairs::Host { inputs, images, peak, device: device.clone() },
             false => Pairs::Device((
                 upload(inputs, measurements, device),
                 Tensor::cat(
-                    images.batches().map(|batch| upload(batch, images.pixels(), device)).collect(),
+                    images
+                        .batches()
+                        .map(|batch| upload(over(batch, peak), images.pixels(), device))
+                        .collect(),
                     0,
                 ),
             )),
@@ -128,7 +134,8 @@ impl Ncnn {
         let mut training =
             Training { per_epoch: images.count().div_ceil(self.batch_size), trainer, pairs };
         run.drive(&mut training, device)?;
-        let inverse = Inverse { network: training.trainer.network(), scaling, clip: self.clip };
+        let inverse =
+            Inverse { network: training.trainer.network(), scaling, peak, clip: self.clip };
         Ok((Weights::Ncnn(inverse), training.state().curve))
     }
 }
@@ -170,9 +177,18 @@ impl Scaling {
     }
 }
 
-/// Readings, whose noise is drawn once, and their images. On a CPU the images stay as they are stored.
+/// The network's outputs are the levels over their `peak`, so that they are of about unit size.
+fn over(mut images: Vec<f32>, peak: f32) -> Vec<f32> {
+    if peak != 1.0 {
+        images.iter_mut().for_each(|level| *level /= peak);
+    }
+    images
+}
+
+/// Readings, whose noise is drawn once, and their images. The images stay as they are stored on a
+/// CPU, and on a GPU that cannot hold them in one tensor.
 enum Pairs<'a, B: Kernels> {
-    Host { inputs: Vec<f32>, images: Selection<'a>, device: B::Device },
+    Host { inputs: Vec<f32>, images: Selection<'a>, peak: f32, device: B::Device },
     Device((Tensor<B, 2>, Tensor<B, 2>)),
 }
 
@@ -186,13 +202,13 @@ impl<B: Kernels> Examples<B> for Pairs<'_, B> {
 
     fn batch(&self, indices: &[usize]) -> (Tensor<B, 2>, Tensor<B, 2>) {
         match self {
-            Self::Host { inputs, images, device } => {
+            Self::Host { inputs, images, peak, device } => {
                 let length = inputs.len() / images.count();
                 let rows: Vec<_> =
                     indices.iter().map(|index| &inputs[index * length..][..length]).collect();
                 (
                     upload(rows.concat(), length, device),
-                    upload(images.gather(indices), images.pixels(), device),
+                    upload(over(images.gather(indices), *peak), images.pixels(), device),
                 )
             }
             Self::Device(pairs) => pairs.batch(indices),
@@ -231,6 +247,7 @@ impl<B: Kernels> Learner<B> for Training<'_, B> {
 pub(super) struct Inverse<B: Kernels> {
     network: Network<B>,
     scaling: Scaling,
+    peak: f32,
     clip: bool,
 }
 
@@ -239,6 +256,7 @@ impl<B: Kernels> Inverse<B> {
         archive.put_list("network", &self.network.weights());
         archive.put_values("input.centre", self.scaling.centre.clone(), self.scaling.centre.len());
         archive.put_values("input.scale", vec![self.scaling.scale], 1);
+        archive.put_values("output.peak", vec![self.peak], 1);
     }
 
     pub(super) fn load(
@@ -251,7 +269,8 @@ impl<B: Kernels> Inverse<B> {
         let centre = archive.take_values("input.centre", [1, sensing.measurements()])?;
         let scaling = Scaling { centre, scale: archive.take_values("input.scale", [1, 1])?[0] };
         let network = architecture.with_weights(archive.take_list("network", device))?;
-        Ok(Self { network, scaling, clip: recipe.clip })
+        let peak = archive.take_number("output.peak")?.unwrap_or(1.0);
+        Ok(Self { network, scaling, peak, clip: recipe.clip })
     }
 }
 
@@ -262,8 +281,8 @@ impl<B: Kernels> Decoder for Inverse<B> {
         in_batches::<B>(measured, measurements, 256, |batch| {
             let mut inputs = batch.to_vec();
             self.scaling.apply(&mut inputs);
-            Recovery::from(to_vec(self.network.forward(upload(inputs, measurements, &device))))
-                .clipped(self.clip)
+            let outputs = to_vec(self.network.forward(upload(inputs, measurements, &device)));
+            Recovery::from(over(outputs, self.peak.recip())).clipped(self.clip)
         })
     }
 }

@@ -34,9 +34,15 @@ pub trait Supervisor {
         Ok(())
     }
 
-    /// The checkpoint to resume from. One that is damaged or from other training is passed over.
+    /// The checkpoint to resume from.
     fn checkpoint(&mut self) -> Option<Vec<u8>> {
         None
+    }
+
+    /// Whether to start afresh, and so replace a checkpoint that is damaged or from other training.
+    /// If not, training ends with [`Error::OtherCheckpoint`].
+    fn may_replace(&self) -> bool {
+        true
     }
 }
 
@@ -121,6 +127,9 @@ impl<'a> Loop<'a> {
         if let Some(bytes) = self.supervisor.checkpoint() {
             match self.resume(&bytes, learner, device) {
                 Ok(()) => tracing::info!("resuming from step {}", learner.progress().0),
+                Err(cause) if !self.supervisor.may_replace() => {
+                    return Err(Error::OtherCheckpoint(cause.to_string()));
+                }
                 Err(cause) => {
                     tracing::warn!("training starts afresh, without its checkpoint: {cause}")
                 }

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::admm::{Admm, Penalty, Settings};
 use super::{Bounds, MOST_ITERATIONS, require_tolerance};
 use crate::error::{require, require_count};
-use crate::metrics::mean_psnr;
-use crate::{Basis, Decoder, Error, ImageSet, Sensing};
+use crate::{Basis, Decoder, Error, ImageSet, Levels, Sensing};
 
 /// How many training images choose `lambda`.
 const TRIAL_IMAGES: usize = 64;
@@ -184,13 +183,14 @@ impl Settings {
         let measured = sensing.measure(&truth, rng)?;
         let mut solver = Self { lambda: Lambda::Scaled, ..self }.decoder::<B>(sensing, device)?;
         let start = solver.typical_lambda(&measured);
+        let levels = Levels::of(images);
         let mut scores = std::collections::BTreeMap::new();
         let mut score = |power: i32| -> Result<f64, Error> {
             if let Some(&known) = scores.get(&power) {
                 return Ok(known);
             }
             solver.settings.lambda = Lambda::Value(start * 2f32.powi(power));
-            let found = mean_psnr(&truth, &solver.recover(&measured)?.images, images.pixels());
+            let found = levels.psnr(&truth, &solver.recover(&measured)?.images, images.pixels());
             scores.insert(power, found);
             Ok(found)
         };

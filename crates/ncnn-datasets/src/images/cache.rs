@@ -1,13 +1,12 @@
 //! Keeping a large set's decoded bytes between runs.
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::Path;
 
 use super::collection::Collection;
-use super::{ImageOptions, Images, Levels, array};
+use super::{Depth, ImageOptions, Images, Levels, array};
 use crate::checksum::list_checksum;
-use crate::file::draft_of;
-use crate::{Error, npy};
+use crate::{Error, file, npy};
 
 /// Part of every cached file's key. Raise it when decoding changes.
 const VERSION: u32 = 1;
@@ -17,6 +16,7 @@ pub(super) fn cached(
     folder: &Path,
     source: &Path,
     options: &ImageOptions,
+    memory: u64,
     load: impl FnOnce() -> Result<Images, Error>,
 ) -> Result<Images, Error> {
     let state = match source.is_dir() {
@@ -25,14 +25,18 @@ pub(super) fn cached(
     };
     let key = list_checksum([format!("{VERSION} {options:?} {source:?}"), state]);
     let path = folder.join(format!("decoded/{}.npy", &key[..32]));
-    array::read(&path, &ImageOptions::default()).or_else(|_| {
+    let images = array::read(&path, &ImageOptions::default(), memory).or_else(|_| {
         tracing::info!("decoding {}", source.display());
-        let images = load()?;
+        // The cache keeps no names.
+        let images = Images { names: Vec::new(), ..load()? };
         if let Err(cause) = save(&path, &images) {
             tracing::warn!("the decoded images are not cached: {}: {cause}", path.display());
         }
-        Ok(images)
-    })
+        Ok::<_, Error>(images)
+    })?;
+    // Photographs have 8 bits, whatever is left of them after the crop.
+    let depth = images.depth.map(|depth| Depth { largest: depth.largest.max(255.0), ..depth });
+    Ok(Images { depth, ..images })
 }
 
 /// What changes when a file does.
@@ -45,11 +49,8 @@ fn save(path: &Path, images: &Images) -> io::Result<()> {
     let Levels::Bytes(bytes) = &images.levels else {
         return Err(io::Error::other("they have more than 8 bits"));
     };
-    let mut writer = BufWriter::new(draft_of(path)?);
-    writer.write_all(&npy::header("|u1", images.count(), &[images.height(), images.width()]))?;
-    writer.write_all(bytes)?;
-    let draft = writer.into_inner()?;
-    draft.as_file().sync_data()?;
-    draft.persist(path)?;
-    Ok(())
+    file::save(
+        path,
+        &[&npy::header("|u1", images.count(), &[images.height(), images.width()]), bytes],
+    )
 }

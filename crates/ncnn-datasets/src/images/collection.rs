@@ -1,29 +1,28 @@
 //! Image files in a folder or a zip.
 
+use std::cmp::Ordering;
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use image::ImageFormat;
 use rayon::prelude::*;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 use zip::ZipArchive;
 use zip::read::ZipArchiveMetadata;
 use zip::result::ZipResult;
 
-use super::decode::decode;
+use super::decode::{Fault, decode};
 use super::reshape::gather;
-use super::{ImageOptions, Images};
+use super::{ImageOptions, Images, Size};
 use crate::checksum::list_checksum;
 use crate::file::read_up_to;
 use crate::{Error, file_checksum};
 
-const MAX_FILE_BYTES: usize = 1 << 30;
-
 type Archive = ZipArchive<BufReader<File>>;
 
-/// The image files under one path, in the order of their names.
+/// The image files under one path, in the order of their names, where 2 comes before 10.
 pub(super) struct Collection {
     root: PathBuf,
     /// Each file's path below `root`, and its index if `root` is a zip.
@@ -36,11 +35,27 @@ fn is_litter(name: &std::ffi::OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".") || name == "__MACOSX"
 }
 
+fn resize_help(size: Size) -> String {
+    format!(
+        "help: bring all to one size with `--resize {size}` (`resize` in an experiment file), or with `--crop`"
+    )
+}
+
+fn natural_order(one: &Path, other: &Path) -> Ordering {
+    let parts =
+        one.iter().zip(other).map(|(one, other)| alphanumeric_sort::compare_os_str(one, other));
+    parts.chain([one.cmp(other)]).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+}
+
 impl Collection {
     pub(super) fn of_folder(root: &Path) -> Result<Self, Error> {
         let walk = WalkDir::new(root).follow_links(true).min_depth(1).into_iter();
         let mut entries = Vec::new();
-        for entry in walk.filter_entry(|entry| !is_litter(entry.file_name())) {
+        // The charts of an experiment on this folder are not among its images.
+        let is_results =
+            |entry: &DirEntry| entry.file_type().is_dir() && entry.path().join(".views").is_dir();
+        for entry in walk.filter_entry(|entry| !is_litter(entry.file_name()) && !is_results(entry))
+        {
             let entry = entry.map_err(|cause| Error::invalid(root, cause))?;
             if let (true, Ok(name)) = (entry.file_type().is_file(), entry.path().strip_prefix(root))
             {
@@ -74,7 +89,7 @@ impl Collection {
     ) -> Result<Self, Error> {
         // Formats that cannot be decoded stay in the list: an error is better than a gap.
         entries.retain(|(name, _)| ImageFormat::from_path(name).is_ok());
-        entries.par_sort_unstable();
+        entries.par_sort_unstable_by(|(one, _), (other, _)| natural_order(one, other));
         if entries.is_empty() {
             return Err(Error::invalid(root, "it holds no PNG, JPEG, PNM, BMP or TIFF file"));
         }
@@ -100,40 +115,75 @@ impl Collection {
         self.digest(file_checksum)
     }
 
-    pub(super) fn load(&self, options: &ImageOptions) -> Result<Images, Error> {
+    /// Every page of one file.
+    fn pages(&self, bytes: Vec<u8>, index: usize, options: &ImageOptions) -> Result<Images, Fault> {
+        let mut pages = None::<Images>;
+        decode(bytes, |page| {
+            let page = options.reshape(page).map_err(Fault::Other)?;
+            match &mut pages {
+                None => pages = Some(page),
+                Some(all) if all.size == page.size => all.append(page),
+                Some(all) => {
+                    let (number, size) = (all.count() + 1, all.size);
+                    let cause = format!("page {number} is {}, but the first is {size}", page.size);
+                    return Err(Fault::Other(format!("{cause}\n  {}", resize_help(size))));
+                }
+            }
+            Ok(pages.as_ref().map(Images::count) != options.limit)
+        })?;
+        let (pages, name) = (pages.expect("an image has a page"), self.entries[index].0.display());
+        let names = match pages.count() {
+            1 => vec![name.to_string()],
+            count => (1..=count).map(|page| format!("{name}, page {page}")).collect(),
+        };
+        Ok(Images { names, ..pages })
+    }
+
+    pub(super) fn load(&self, options: &ImageOptions, memory: u64) -> Result<Images, Error> {
         let make = |archive: &mut Option<Archive>, index| {
-            let invalid = |cause| Error::invalid(&self.path(index), cause);
-            let bytes = self.read(archive, index).map_err(|cause| invalid(cause.to_string()))?;
-            let image = decode(&bytes).map_err(|cause| {
-                let cause = cause.to_string();
-                invalid(format!(
-                    "the image is damaged, cut short or of an unknown kind: {}\n  \
-                     help: replace or remove it; PNG, JPEG, PNM, BMP and TIFF are read",
-                    cause.trim()
-                ))
-            })?;
-            options.reshape(image).map_err(invalid)
+            let invalid = |cause: String| Error::invalid(&self.path(index), cause);
+            let bytes = self.read(archive, index, memory).map_err(|it| invalid(it.to_string()))?;
+            self.pages(bytes, index, options).map_err(|fault| invalid(fault.to_string()))
         };
         let misfit = |index, found, size| {
             let cause = format!(
-                "the image is {found}, but {} is {size}\n  help: bring all to one size with \
-                 `--resize {size}` (`resize` in an experiment file), or with `--crop`",
-                self.entries[0].0.display()
+                "the image is {found}, but {} is {size}\n  {}",
+                self.entries[0].0.display(),
+                resize_help(size)
             );
             Error::invalid(&self.path(index), cause)
         };
-        gather(options.taken(self.entries.len()), || None, make, misfit)
+        gather(self.entries.len(), options.limit, memory, || None, make, misfit)
     }
 
-    fn read(&self, archive: &mut Option<Archive>, index: usize) -> io::Result<Vec<u8>> {
+    fn read(
+        &self,
+        archive: &mut Option<Archive>,
+        index: usize,
+        memory: u64,
+    ) -> io::Result<Vec<u8>> {
+        let whole = |file: &mut dyn Read, length: u64| match length {
+            // The file and its pixels are held side by side.
+            _ if length <= memory / 2 => read_up_to(file, length as usize + 1),
+            _ => Err(io::Error::other(format!(
+                "its {:.1} GB are too much for the memory",
+                length as f64 / 1e9
+            ))),
+        };
         match &self.zip {
-            None => read_up_to(File::open(self.path(index))?, MAX_FILE_BYTES),
+            None => {
+                let mut file = File::open(self.path(index))?;
+                let length = file.metadata()?.len();
+                whole(&mut file, length)
+            }
             Some(metadata) => {
                 let archive = match archive {
                     Some(archive) => archive,
                     None => archive.insert(self.reopen(metadata)?),
                 };
-                read_up_to(archive.by_index(self.entries[index].1)?, MAX_FILE_BYTES)
+                let mut entry = archive.by_index(self.entries[index].1)?;
+                let length = entry.size();
+                whole(&mut entry, length)
             }
         }
     }

@@ -1,31 +1,78 @@
 //! One image file's bytes to grey levels.
 
-use std::error::Error;
 use std::io::Cursor;
 
 use image::metadata::Orientation;
-use image::{DynamicImage, GrayImage, ImageDecoder, ImageReader, RgbImage};
+use image::{
+    DynamicImage, GrayImage, ImageDecoder, ImageError, ImageFormat, ImageReader, RgbImage,
+};
 use zune_jpeg::JpegDecoder;
+use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
+use super::pixels::{Channels, Sample, grey};
 use super::size::MAX_SIDE;
-use super::{Images, Levels, Size, grey};
+use super::{Images, Size, tiff};
 
-/// Decodes by content, whatever the file's name, and turns a photo upright.
-pub(super) fn decode(bytes: &[u8]) -> Result<Images, Box<dyn Error>> {
-    let (mut image, orientation) = match bytes {
-        [0xFF, 0xD8, ..] => jpeg(bytes)?,
-        _ => other(bytes)?,
+/// Why a file gives no image.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("the image is damaged or cut short: {}\n  help: replace or remove it", .0.trim())]
+    Damaged(String),
+    #[error("this kind of image is not read: {}\n  help: save it as PNG, JPEG, PNM, BMP or TIFF", .0.trim())]
+    Unsupported(String),
+    #[error("{0}")]
+    Other(String),
+}
+
+impl From<crate::Error> for Fault {
+    fn from(error: crate::Error) -> Self {
+        Self::Other(error.to_string())
+    }
+}
+
+impl From<ImageError> for Fault {
+    fn from(error: ImageError) -> Self {
+        match error {
+            ImageError::Unsupported(_) | ImageError::Limits(_) => {
+                Self::Unsupported(error.to_string())
+            }
+            _ => Self::Damaged(error.to_string()),
+        }
+    }
+}
+
+impl From<DecodeErrors> for Fault {
+    fn from(error: DecodeErrors) -> Self {
+        let cause = error.to_string();
+        // The decoder has no kind of error for 12 bits, or for arithmetic or lossless coding.
+        let is_limit = ["support", "limit"].iter().any(|word| cause.to_lowercase().contains(word));
+        if is_limit { Self::Unsupported(cause) } else { Self::Damaged(cause) }
+    }
+}
+
+/// Decodes by content, whatever the file's name, and turns a photo upright. `take` gets each page,
+/// and says whether it wants more.
+pub(super) fn decode(
+    bytes: Vec<u8>,
+    mut take: impl FnMut(Images) -> Result<bool, Fault>,
+) -> Result<(), Fault> {
+    let (mut image, orientation) = match &bytes[..] {
+        [] => return Err(Fault::Damaged("the file is empty".to_owned())),
+        [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
+            return tiff::pages(bytes, take);
+        }
+        [0xFF, 0xD8, ..] => jpeg(&bytes)?,
+        _ => other(&bytes, image::guess_format(&bytes)?)?,
     };
     image.apply_orientation(orientation);
-    let size = Size { height: image.height() as usize, width: image.width() as usize }.checked()?;
-    Ok(Images { levels: levels(image)?, size })
+    take(levels(image)?).map(drop)
 }
 
 /// `image` paints the rest of a cut JPEG grey, so its decoder is called directly, in strict mode.
-fn jpeg(bytes: &[u8]) -> Result<(DynamicImage, Orientation), Box<dyn Error>> {
+fn jpeg(bytes: &[u8]) -> Result<(DynamicImage, Orientation), Fault> {
     let options = DecoderOptions::default()
         .set_strict_mode(true)
         .set_max_height(MAX_SIDE)
@@ -37,45 +84,47 @@ fn jpeg(bytes: &[u8]) -> Result<(DynamicImage, Orientation), Box<dyn Error>> {
     let wanted = if has_grey { ColorSpace::Luma } else { ColorSpace::RGB };
     decoder.set_options(options.jpeg_set_out_colorspace(wanted));
     let pixels = decoder.decode()?;
-    let (width, height) = decoder.dimensions().ok_or("it has no size")?;
+    let (width, height) = decoder.dimensions().unwrap_or_default();
     let image = if has_grey {
         GrayImage::from_raw(width as u32, height as u32, pixels).map(DynamicImage::from)
     } else {
         RgbImage::from_raw(width as u32, height as u32, pixels).map(DynamicImage::from)
     };
     let orientation = decoder.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
-    Ok((image.ok_or("it has too few pixels")?, orientation.unwrap_or(Orientation::NoTransforms)))
+    let image = image.ok_or_else(|| Fault::Damaged("it has too few pixels".to_owned()))?;
+    Ok((image, orientation.unwrap_or(Orientation::NoTransforms)))
 }
 
-fn other(bytes: &[u8]) -> Result<(DynamicImage, Orientation), Box<dyn Error>> {
-    let mut decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
+fn other(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientation), Fault> {
+    let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
     image::Limits::default().reserve(decoder.total_bytes())?;
     let orientation = decoder.orientation()?;
     Ok((DynamicImage::from_decoder(decoder)?, orientation))
 }
 
-/// Drops any alpha channel, and keeps every bit of a deep image.
-fn levels(image: DynamicImage) -> Result<Levels, String> {
+/// Keeps every bit of a deep image.
+fn levels(image: DynamicImage) -> Result<Images, Fault> {
+    let size = Size { height: image.height() as usize, width: image.width() as usize }.checked()?;
     let colour = image.color();
-    if colour.bytes_per_pixel() > colour.channel_count() {
-        return Levels::of_floats(image.into_rgb32f().pixels().map(|rgb| grey(rgb.0)).collect());
-    }
-    Ok(Levels::Bytes(if colour.has_color() {
-        image.into_rgb8().pixels().map(|rgb| (grey(rgb.0.map(f32::from)) + 0.5) as u8).collect()
-    } else {
-        image.into_luma8().into_raw()
-    }))
-}
-
-impl Levels {
-    /// Takes floats that are on the scale from 0 to 1. Noise may carry them a little beyond it.
-    pub(super) fn of_floats(floats: Vec<f32>) -> Result<Self, String> {
-        match floats.iter().find(|level| !(-0.5..=1.5).contains(*level)) {
-            Some(level) => Err(format!(
-                "a pixel is {level}, but floating-point images must run from 0 to 1\n  \
-                 help: rescale them, or save levels from 0 to 255 as uint8"
-            )),
-            None => Ok(Self::Floats(floats)),
+    let (values, sample) = match image {
+        DynamicImage::ImageLuma8(greys) => return Ok(Images::of_bytes(greys.into_raw(), size)),
+        DynamicImage::ImageRgb8(colours) => {
+            let greys = colours.pixels().map(|rgb| (grey(rgb.0.map(f32::from)) + 0.5) as u8);
+            return Ok(Images::of_bytes(greys.collect(), size));
         }
-    }
+        _ if colour.bytes_per_pixel() == colour.channel_count() => {
+            let values = image.as_bytes().iter().copied().map(f32::from).collect();
+            (values, Sample::Unsigned(u8::MAX.into()))
+        }
+        _ => {
+            let pairs = image.as_bytes().as_chunks().0.iter();
+            (
+                pairs.map(|&pair| u16::from_ne_bytes(pair).into()).collect(),
+                Sample::Unsigned(u16::MAX),
+            )
+        }
+    };
+    Channels::usual(colour.channel_count().into(), sample)
+        .image(values, size, 0)
+        .map_err(Fault::Other)
 }

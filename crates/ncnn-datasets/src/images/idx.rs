@@ -2,12 +2,16 @@
 
 use std::io::Read;
 
-use super::{ImageOptions, Images, Levels, Size};
+use super::{ImageOptions, Images, Size, require_room};
 use crate::file::{read_up_to, value_count};
 
 const UNSIGNED_BYTE: u8 = 8;
 
-pub(super) fn read(mut reader: impl Read, options: &ImageOptions) -> Result<Images, String> {
+pub(super) fn read(
+    mut reader: impl Read,
+    options: &ImageOptions,
+    memory: u64,
+) -> Result<Images, String> {
     let mut next = |count| {
         let bytes = read_up_to(&mut reader, count)
             .map_err(|cause| format!("the file is damaged or cut short: {cause}"))?;
@@ -25,6 +29,7 @@ pub(super) fn read(mut reader: impl Read, options: &ImageOptions) -> Result<Imag
     let length = |axis: usize| u32::from_be_bytes(lengths.as_chunks().0[axis]) as usize;
     let size = Size { height: length(1), width: length(2) };
     let size = size.checked().map_err(|cause| cause.to_string())?;
+    require_room(options.taken(length(0)), size, 1, memory)?;
     let bytes = next(value_count(&[options.taken(length(0)), size.pixels()])?)?;
     // Reading past the end also makes gzip compare its checksum.
     match read_up_to(reader, 1) {
@@ -32,6 +37,6 @@ pub(super) fn read(mut reader: impl Read, options: &ImageOptions) -> Result<Imag
         Ok(rest) if !rest.is_empty() && options.taken(length(0)) == length(0) => {
             Err(format!("the file goes on after the {} images of its header", length(0)))
         }
-        Ok(_) => Ok(Images { levels: Levels::Bytes(bytes), size }),
+        Ok(_) => Ok(Images::of_bytes(bytes, size)),
     }
 }

@@ -4,32 +4,31 @@ mod array;
 mod cache;
 mod collection;
 mod decode;
+mod depth;
 mod idx;
 mod phantom;
+mod pixels;
 mod reshape;
 mod size;
 mod source;
+mod tiff;
 
 use std::io::{self, Write};
 
 use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, ImageEncoder};
 
-use crate::Error;
 use crate::file::value_count;
+pub use depth::Depth;
 pub use reshape::ImageOptions;
 pub use size::Size;
 pub use source::ImageSource;
 
-/// Grey levels. Bytes stay bytes, which takes a quarter of the memory.
+/// Grey values as their files hold them. Bytes stay bytes, which takes a quarter of the memory.
 #[derive(Debug, Clone, PartialEq)]
 enum Levels {
     Bytes(Vec<u8>),
     Floats(Vec<f32>),
-}
-
-fn level(byte: u8) -> f32 {
-    f32::from(byte) / 255.0
 }
 
 /// The nearest byte to a level in [0, 1]. Levels outside are clipped.
@@ -37,19 +36,62 @@ fn byte(level: f32) -> u8 {
     (level * 255.0).round() as u8
 }
 
-/// The grey of a colour, by ITU-R BT.601 as in JPEG.
-fn grey([red, green, blue]: [f32; 3]) -> f32 {
-    green + 0.299 * (red - green) + 0.114 * (blue - green)
-}
-
-/// Grey images of one size, with levels from 0 (black) to 1 (white) and pixels row by row.
+/// Grey images of one size, with pixels row by row. Whole numbers are divided by their
+/// [white](Depth::white), and floating-point ones stay as they are.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Images {
     levels: Levels,
     size: Size,
+    depth: Option<Depth>,
+    /// One for each image, or none.
+    names: Vec<String>,
+    doubt: Option<String>,
+}
+
+/// Refuses `count` images that would not fit in `memory` bytes, or are beyond the limit.
+fn require_room(count: usize, size: Size, bytes_each: usize, memory: u64) -> Result<(), String> {
+    let bytes = count as f64 * size.pixels() as f64 * bytes_each as f64;
+    if bytes <= memory as f64 && value_count(&[count, size.pixels()]).is_ok() {
+        return Ok(());
+    }
+    Err(format!(
+        "{count} images of {size} need {:.1} GB of memory, which is too much\n  \
+         help: take fewer with `--limit N`, or make them smaller with `--resize HxW` or `--crop HxW`",
+        bytes / 1e9
+    ))
 }
 
 impl Images {
+    fn new(levels: Levels, size: Size, depth: Option<Depth>) -> Self {
+        Self { levels, size, depth, names: Vec::new(), doubt: None }
+    }
+
+    fn of_bytes(bytes: Vec<u8>, size: Size) -> Self {
+        let largest = bytes.iter().copied().fold(0, u8::max).into();
+        let depth = Depth { ceiling: Some(255.0), largest, chosen_white: None };
+        Self::new(Levels::Bytes(bytes), size, Some(depth))
+    }
+
+    /// How the images' whole numbers become levels. Floating-point images have no depth.
+    pub fn depth(&self) -> Option<Depth> {
+        self.depth
+    }
+
+    /// Has this whole number become the level 1.
+    pub fn with_white(self, white: f32) -> Self {
+        Self { depth: self.depth.map(|depth| Depth { chosen_white: Some(white), ..depth }), ..self }
+    }
+
+    /// The file of each image, and its page, if they come from image files.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// Says how an array was read that might have been meant otherwise.
+    pub fn doubt(&self) -> Option<&str> {
+        self.doubt.as_deref()
+    }
+
     /// The number of images.
     pub fn count(&self) -> usize {
         let values = match &self.levels {
@@ -87,11 +129,16 @@ impl Images {
     pub fn write_f32(&self, index: usize, out: &mut [f32]) {
         assert_eq!(out.len(), self.pixels(), "the buffer must hold one image");
         let range = index * out.len()..(index + 1) * out.len();
+        let white = self.depth.map_or(1.0, Depth::white);
         match &self.levels {
             Levels::Bytes(bytes) => {
-                out.iter_mut().zip(&bytes[range]).for_each(|(out, &byte)| *out = level(byte));
+                out.iter_mut()
+                    .zip(&bytes[range])
+                    .for_each(|(out, &it)| *out = f32::from(it) / white);
             }
-            Levels::Floats(floats) => out.copy_from_slice(&floats[range]),
+            Levels::Floats(floats) => {
+                out.iter_mut().zip(&floats[range]).for_each(|(out, value)| *out = value / white);
+            }
         }
     }
 
@@ -102,38 +149,63 @@ impl Images {
             Levels::Bytes(bytes) => Levels::Bytes(bytes[range].to_vec()),
             Levels::Floats(floats) => Levels::Floats(floats[range].to_vec()),
         };
-        Self { levels, size: self.size }
+        Self::new(levels, self.size, self.depth)
     }
 
-    /// Makes room for `count` images in all, or says that they are too many.
-    fn reserve(&mut self, count: usize) -> Result<(), Error> {
+    fn truncate(&mut self, count: usize) {
+        let values = count.saturating_mul(self.pixels());
+        match &mut self.levels {
+            Levels::Bytes(bytes) => bytes.truncate(values),
+            Levels::Floats(floats) => floats.truncate(values),
+        }
+        self.names.truncate(count);
+    }
+
+    /// Makes room for `count` images in all, or says that they are too many for `memory` bytes.
+    fn reserve(&mut self, count: usize, memory: u64) -> Result<(), String> {
         let size = self.size;
-        let more = value_count(&[count.saturating_sub(self.count()), self.pixels()]).ok();
-        let reserved = more.and_then(|more| match &mut self.levels {
-            Levels::Bytes(bytes) => bytes.try_reserve_exact(more).ok(),
-            Levels::Floats(floats) => floats.try_reserve_exact(more).ok(),
-        });
-        reserved.ok_or_else(|| {
-            let gigabytes = count as f64 * size.pixels() as f64 / 1e9;
-            Error::Setting(format!(
-                "{count} images of {size} need at least {gigabytes:.1} GB, which is too much\n  \
-                 help: take fewer, or make them smaller with `--resize HxW` or `--crop HxW`"
-            ))
-        })
+        let bytes_each = if let Levels::Bytes(_) = self.levels { 1 } else { 4 };
+        require_room(count, size, bytes_each, memory)?;
+        let more = count.saturating_sub(self.count()) * self.pixels();
+        let reserved = match &mut self.levels {
+            Levels::Bytes(bytes) => bytes.try_reserve_exact(more),
+            Levels::Floats(floats) => floats.try_reserve_exact(more),
+        };
+        reserved.or_else(|_| require_room(count, size, bytes_each, 0))
     }
 
-    /// Adds images of the same size. One of more than 8 bits turns the whole set into floats.
-    fn append(&mut self, more: Self) {
+    /// Brings whole numbers to the scale of another type, or with `None` to levels from 0 to 1.
+    fn convert(&mut self, other: Option<Depth>) {
+        let Some(own) = self.depth else { return };
+        let factor = other.map_or(1.0, Depth::white_of_type) / own.white_of_type();
+        if other.is_none() || factor > 1.0 {
+            self.levels = Levels::Floats(match &self.levels {
+                Levels::Bytes(bytes) => bytes.iter().map(|&it| f32::from(it) * factor).collect(),
+                Levels::Floats(floats) => floats.iter().map(|value| value * factor).collect(),
+            });
+            self.depth = other.map(|other| Depth { largest: own.largest * factor, ..other });
+        }
+    }
+
+    /// Adds images of the same size. Where their types differ, each type's white is the same white.
+    fn append(&mut self, mut more: Self) {
+        self.convert(more.depth);
+        more.convert(self.depth);
+        if let (Some(own), Some(other)) = (&mut self.depth, more.depth) {
+            own.largest = own.largest.max(other.largest);
+            own.ceiling = own.ceiling.and(other.ceiling);
+        }
         match (&mut self.levels, more.levels) {
             (Levels::Bytes(bytes), Levels::Bytes(more)) => bytes.extend(more),
             (Levels::Floats(floats), Levels::Floats(more)) => floats.extend(more),
             (Levels::Floats(floats), Levels::Bytes(more)) => {
-                floats.extend(more.into_iter().map(level));
+                floats.extend(more.into_iter().map(f32::from));
             }
             (Levels::Bytes(bytes), Levels::Floats(more)) => {
-                self.levels = Levels::Floats(bytes.drain(..).map(level).chain(more).collect());
+                self.levels = Levels::Floats(bytes.drain(..).map(f32::from).chain(more).collect());
             }
         }
+        self.names.append(&mut more.names);
     }
 }
 

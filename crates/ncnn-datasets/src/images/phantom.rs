@@ -6,7 +6,7 @@ use std::ops::Range;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::{Images, Levels, Size, byte};
+use super::{Images, Size, byte};
 
 /// Stands in for a checksum. Change it when the images change.
 pub(super) const VERSION: &str = "phantoms-1";
@@ -56,5 +56,5 @@ pub(super) fn draw(index: usize, size: Size) -> Images {
     for _ in 0..rng.random_range(2..=5) {
         Ellipse::random(rng, 0.35, 0.1..0.35, -0.3..0.5).paint(&mut pixels, size);
     }
-    Images { levels: Levels::Bytes(pixels.into_iter().map(byte).collect()), size }
+    Images::of_bytes(pixels.into_iter().map(byte).collect(), size)
 }

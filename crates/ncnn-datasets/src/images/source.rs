@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::collection::Collection;
-use super::reshape::gather_alike;
+use super::reshape::gather;
 use super::{ImageOptions, Images, Size, array, cache, idx, phantom};
 use crate::catalogue::{CELEBA, MNIST};
 use crate::file::{self, Signature};
@@ -69,25 +69,47 @@ impl ImageSource {
         }
     }
 
+    /// Refuses an array that [`load`](Self::load) would refuse for its shape or size, from its header alone.
+    pub fn check_header(&self, data: &DataFolder, options: &ImageOptions) -> Result<(), Error> {
+        match self {
+            Self::Path(path) if path.is_file() && file::open(path)?.0 == Signature::Npy => {
+                array::Stack::open(path, options, data.memory()).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Reads the images, in parallel on the current rayon pool.
     pub fn load(&self, data: &DataFolder, options: &ImageOptions) -> Result<Images, Error> {
         options.check()?;
+        let memory = data.memory();
         match self {
-            Self::Mnist => read(&locate(&MNIST, data)?, options),
+            Self::Mnist => read(&locate(&MNIST, data)?, options, memory),
             Self::CelebA => {
                 let path = locate(&CELEBA, data)?;
                 let crop = options.crop.or(options.resize.is_none().then_some(CELEBA_CROP));
                 let options = ImageOptions { crop, ..*options };
-                cache::cached(data.cache(), &path, &options, || read(&path, &options))
+                cache::cached(data.cache(), &path, &options, memory, || {
+                    read(&path, &options, memory)
+                })
             }
             Self::Phantoms => {
                 let size = options.resize.filter(|_| options.crop.is_none());
-                gather_alike(options.limit.unwrap_or(phantom::COUNT), |index| {
+                let draw = |_: &mut (), index| {
                     let image = phantom::draw(index, size.unwrap_or(phantom::SIZE));
                     options.reshape(image).map_err(Error::Setting)
-                })
+                };
+                let count = options.limit.unwrap_or(phantom::COUNT);
+                gather(
+                    count,
+                    None,
+                    memory,
+                    || (),
+                    draw,
+                    |_, _, _| unreachable!("phantoms have one size"),
+                )
             }
-            Self::Path(path) => read(path, options),
+            Self::Path(path) => read(path, options, memory),
         }
     }
 }
@@ -105,27 +127,26 @@ fn web_page(path: &Path, help: &str) -> Error {
     Error::invalid(path, format!("{cause}\n  help: {help}"))
 }
 
-fn read(path: &Path, options: &ImageOptions) -> Result<Images, Error> {
+fn read(path: &Path, options: &ImageOptions, memory: u64) -> Result<Images, Error> {
     if path.is_dir() {
-        return Collection::of_folder(path)?.load(options);
+        return Collection::of_folder(path)?.load(options, memory);
     }
     let invalid = |cause| Error::invalid(path, cause);
     let images = match file::open(path)? {
-        (Signature::Idx, bytes) => idx::read(bytes, options).map_err(invalid)?,
-        (Signature::Npy, _) => array::read(path, options)?,
-        (Signature::Zip, _) => return Collection::of_zip(path)?.load(options),
+        (Signature::Idx, bytes) => idx::read(bytes, options, memory).map_err(invalid)?,
+        (Signature::Npy, _) => return array::read(path, options, memory),
+        (Signature::Zip, _) => return Collection::of_zip(path)?.load(options, memory),
         (Signature::WebPage, _) if path.ends_with(CELEBA.file_name()) => {
             return Err(web_page(path, &format!("get {}", CELEBA.origin())));
         }
         (Signature::WebPage, _) => return Err(web_page(path, "get the file again, in a browser")),
         _ if image::ImageFormat::from_path(path).is_ok() => {
-            return Collection::of_file(path).load(options);
+            return Collection::of_file(path).load(options, memory);
         }
         _ => return Err(invalid("this is not a folder, a zip, IDX, .npy or an image".to_owned())),
     };
     match images.count() {
         0 => Err(invalid("it holds no images".to_owned())),
-        _ if options.crop.or(options.resize).is_none() => Ok(images),
-        count => gather_alike(count, |index| options.reshape(images.pick(index)).map_err(invalid)),
+        _ => options.reshape_all(images).map_err(invalid),
     }
 }

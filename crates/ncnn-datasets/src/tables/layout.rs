@@ -1,239 +1,286 @@
-//! Finding a table's separator, header and first row from the head of its file.
+//! Finding a table's header and first row from the head of its file.
 
-use std::collections::BTreeMap;
+use ncnn_columns::{Cell, Convention, Format, Header, Kind};
 
-use ncnn_columns::{Cell, Header};
-
-use super::lines::Lines;
-use super::split::{Record, Separator, Splitter};
-
-/// In the order in which they win a tie.
-const SEPARATORS: [Separator; 5] = [
-    Separator::Byte(b'\t'),
-    Separator::Byte(b';'),
-    Separator::Byte(b','),
-    Separator::Byte(b'|'),
-    Separator::Whitespace,
-];
+use super::Record;
+use super::split::Head;
 
 pub(super) struct Layout {
-    pub(super) separator: Separator,
     pub(super) header: Header,
-    /// The line of the first row of data.
+    /// The header's line, and that of any units below it.
+    pub(super) header_lines: Vec<u64>,
+    /// Rows of data start on this line.
     pub(super) start: u64,
-    /// The categories that the file lists for a column.
-    pub(super) declared: Vec<(usize, Vec<String>)>,
+    pub(super) measured: Measured,
     pub(super) notes: Vec<String>,
 }
 
-/// The head of a file, cut at one separator.
-struct Reading {
-    separator: Separator,
-    records: Vec<Record>,
-    /// The usual number of cells, and the records that have it.
-    width: usize,
-    regular: usize,
+/// What a cell measures, coarsely.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Number,
+    Quantity,
+    Temporal,
 }
 
-fn is_measure(text: &str) -> bool {
-    Cell::Text(text).is_measure()
+impl Class {
+    fn of(cell: Cell) -> Option<Self> {
+        Some(match Kind::of(cell)? {
+            Kind::Number => Self::Number,
+            kind if kind.is_temporal() => Self::Temporal,
+            _ => Self::Quantity,
+        })
+    }
 }
 
-/// A line of dashes, as under the header of a printed table.
-fn is_rule(record: &Record) -> bool {
-    let is_line = |cell: &str| cell.chars().all(|letter| "-=+: ".contains(letter));
-    record.cells().all(is_line) && record.cells().any(|cell| cell.len() > 2)
+/// The columns that hold numbers or dates, by the last rows of the head.
+pub(super) struct Measured(Vec<(usize, Class)>);
+
+/// Of a row's cells in the measured columns: how many fit their column, and how many are other text.
+#[derive(Clone, Copy)]
+pub(super) struct Tally {
+    pub(super) fitting: usize,
+    pub(super) words: usize,
 }
 
-/// Whether a row could be a remark: text in its first cell alone.
-pub(super) fn is_remark(record: &Record, width: usize) -> bool {
-    width > 1 && record.extent() == 1 && !is_measure(record.cell(0))
-}
-
-impl Reading {
-    fn new(head: &[String], separator: Separator) -> Self {
-        let (mut lines, mut splitter) = (Lines::of(head), Splitter::new(separator));
-        let (mut records, mut record) = (Vec::new(), Record::default());
-        // The head may end inside a quote. A real fault is met again when the rows are read.
-        while splitter.next(&mut lines, &mut record).unwrap_or(false) {
-            records.extend(
-                Some(record.clone()).filter(|record| record.extent() > 0 && !is_rule(record)),
-            );
-        }
-        let mut counts = BTreeMap::<usize, usize>::new();
-        for record in records.iter().filter(|record| !record.cell(0).starts_with('#')) {
-            *counts.entry(record.len()).or_default() += 1;
-        }
-        // Titles can outnumber the rows of a tiny table, and the last row is hardly one.
-        let last = records.last().map_or(1, Record::len);
-        let weight = |&(width, count): &(usize, usize)| {
-            count * if width == last && width > 1 { 4 } else { 1 }
+impl Measured {
+    fn new(head: &Head) -> Self {
+        let rows: Vec<_> = head.regular().rev().take(20).collect();
+        let class = |column: usize| {
+            let cells = rows.iter().map(|row| row.get(column)).filter(|cell| !cell.is_blank());
+            let classes: Vec<_> = cells.clone().filter_map(Class::of).collect();
+            let count = |class: &&Class| classes.iter().filter(|it| it == class).count();
+            let commonest = *classes.iter().rev().max_by_key(count)?;
+            (2 * classes.len() >= cells.count()).then_some((column, commonest))
         };
-        let (width, regular) = counts.into_iter().max_by_key(weight).unwrap_or((1, 0));
-        Self { separator, records, width, regular }
+        Self((0..head.width).filter_map(class).collect())
     }
 
-    /// How well the separator fits: it gives rows of one length, and cells that are numbers.
-    fn fit(&self) -> (bool, usize, usize) {
-        let regular = self.records.iter().filter(|record| record.len() == self.width);
-        let cells = regular.rev().take(10).flat_map(|record| record.cells().take(100));
-        let measures = cells.clone().filter(|cell| is_measure(cell)).count();
-        (
-            self.width > 1 && 4 * self.regular >= self.records.len(),
-            self.regular,
-            1000 * measures / cells.count().max(1),
-        )
+    pub(super) fn columns(&self) -> impl Iterator<Item = usize> + Clone {
+        self.0.iter().map(|&(column, _)| column)
     }
 
-    /// The columns that hold numbers or dates, by the last rows of the head.
-    fn measured(&self) -> Vec<usize> {
-        let rows: Vec<_> = self
-            .records
-            .iter()
-            .rev()
-            .filter(|record| record.len() == self.width)
-            .take(20)
-            .collect();
-        let is_measured = |&column: &usize| {
-            let cells =
-                rows.iter().map(|row| row.cell(column)).filter(|cell| !Cell::Text(cell).is_blank());
-            2 * cells.clone().filter(|cell| is_measure(cell)).count() >= cells.count().max(1)
-        };
-        (0..self.width).filter(is_measured).collect()
+    pub(super) fn contains(&self, column: usize) -> bool {
+        self.0.binary_search_by_key(&column, |&(column, _)| column).is_ok()
     }
 
+    pub(super) fn tally(&self, record: &Record) -> Tally {
+        let mut tally = Tally { fitting: 0, words: 0 };
+        for &(column, class) in self.0.iter().filter(|it| !record.get(it.0).is_blank()) {
+            match Class::of(record.get(column)) {
+                Some(own) if own == class => tally.fitting += 1,
+                Some(Class::Number) if class == Class::Quantity => tally.fitting += 1,
+                _ => tally.words += 1,
+            }
+        }
+        tally
+    }
+
+    /// Whether a line is a comment. One that starts with `#` and is like any other row is a row.
+    pub(super) fn is_comment(&self, record: &Record, width: usize) -> bool {
+        record.starts_with_hash()
+            && (record.len() < width
+                || record.extent() > width
+                || matches!(self.tally(record), Tally { fitting: 0, words: 1.. }))
+    }
+}
+
+/// The number in a cell, whatever its decimal mark or unit.
+pub(super) fn number(cell: Cell) -> Option<f64> {
+    let kind = Kind::of(cell).filter(|kind| !kind.is_temporal())?;
+    [Convention::DecimalPoint, Convention::DecimalComma].into_iter().find_map(|convention| {
+        Format { kind: kind.clone(), convention: Some(convention) }.parse(cell).ok()?
+    })
+}
+
+/// What the numbers in a table's first row are.
+#[derive(PartialEq)]
+enum FirstNumbers {
+    /// Years, wavelengths, or pandas' 0, 1, 2.
+    Names,
+    Values,
+    /// They are unlike the values below, but in no order.
+    Apart,
+    /// They could as well be either.
+    Doubtful,
+}
+
+struct Finder {
+    head: Head,
+    measured: Measured,
+}
+
+impl Finder {
     /// A header's names, without a comment's mark, and with a blank above R's row names.
     fn names<'a>(&self, record: &'a Record) -> Vec<&'a str> {
-        let mut names: Vec<_> = record.cells().collect();
+        let (mut names, width): (Vec<_>, _) = (record.cells().collect(), self.head.width);
         match names[0] {
-            "#" if names.len() > self.width => drop(names.remove(0)),
+            "#" if names.len() > width => drop(names.remove(0)),
             first => names[0] = first.strip_prefix("# ").unwrap_or(first),
         }
-        let has_last = self.records.iter().any(|record| record.extent() == self.width);
-        if names.len() + 1 == self.width && self.width > 2 && has_last {
+        let has_last = || self.head.records.iter().any(|record| record.extent() == width);
+        if names.len() + 1 == width && width > 2 && has_last() {
             names.insert(0, "");
         }
         names
     }
+
+    fn is_row(&self, record: &Record) -> bool {
+        let Tally { fitting, words } = self.measured.tally(record);
+        words == 0 && 2 * fitting > self.measured.0.len() && record.len() >= self.head.width
+    }
+
+    /// Of the lines above the first plain row, the one that has the most words for names.
+    fn worded_header(&self) -> Option<usize> {
+        let (records, width) = (&self.head.records, self.head.width);
+        let words = |at: usize| {
+            let (names, tally) = (self.names(&records[at]), self.measured.tally(&records[at]));
+            let filled = names.iter().filter(|name| !name.is_empty()).count();
+            let could_name = names.iter().skip(width).all(|name| name.is_empty())
+                && names.len() + 1 >= width
+                && 2 * filled >= width.min(records[at].len())
+                && (self.measured.0.is_empty() || tally.words > 0);
+            could_name.then_some((filled.saturating_sub(tally.fitting), at))
+        };
+        let above = records.iter().take_while(|record| !self.is_row(record)).count();
+        (0..above).rev().filter_map(words).max_by_key(|&(words, _)| words).map(|(_, at)| at)
+    }
+
+    fn first_numbers(&self, at: usize) -> FirstNumbers {
+        let (first, below) = (&self.head.records[at], &self.head.records[at + 1..]);
+        let columns =
+            Vec::from_iter(self.measured.columns().filter(|&it| number(first.get(it)).is_some()));
+        let numbers =
+            |row: &Record| Vec::from_iter(columns.iter().filter_map(|&it| number(row.get(it))));
+        let steps =
+            |numbers: &[f64]| Vec::from_iter(numbers.windows(2).map(|pair| pair[1] - pair[0]));
+        let is_even =
+            |steps: &[f64]| steps.iter().all(|it| (it - steps[0]).abs() < 1e-6 * it.abs());
+        let (own, below) = (numbers(first), &below[..below.len().min(50)]);
+        let column = |at: usize| {
+            let column = columns[at];
+            below.iter().filter_map(move |row| number(row.get(column)))
+        };
+        let lies_apart =
+            |at: usize| column(at).all(|it| it < own[at]) || column(at).all(|it| it > own[at]);
+        if own.is_empty() || below.is_empty() {
+            return FirstNumbers::Values;
+        }
+        let own_steps = steps(&own);
+        let is_ordered =
+            own_steps.iter().all(|&it| it > 0.0) || own_steps.iter().all(|&it| it < 0.0);
+        let is_year = |value: f64| value.fract() == 0.0 && (1800.0..2200.0).contains(&value);
+        let are_years = own.iter().all(|&it| is_year(it))
+            && (0..own.len())
+                .all(|at| 2 * column(at).filter(|&it| is_year(it)).count() < below.len());
+        let is_counted = own.len() > 1 && own[0] <= 1.0 && own[0] >= 0.0 && own_steps[0] == 1.0;
+        let over_fractions = own.iter().all(|it| it.fract() == 0.0)
+            && (0..own.len()).all(|at| column(at).any(|it| it.fract() != 0.0));
+        let all_apart = (0..own.len()).all(lies_apart);
+        // In a table whose rows are like that, the first row is just another.
+        let is_rare = |like: &dyn Fn(&[f64]) -> bool| {
+            4 * below.iter().filter(|row| like(&steps(&numbers(row)))).count() < below.len()
+        };
+        let is_ladder = is_even(&own_steps) && is_rare(&is_even);
+        let is_monotone = |steps: &[f64]| steps.iter().all(|it| it * own_steps[0] > 0.0);
+        match own.len() {
+            _ if is_ordered && are_years => FirstNumbers::Names,
+            3.. if is_ladder && (all_apart || over_fractions) => FirstNumbers::Names,
+            4.. if is_ladder && is_counted => FirstNumbers::Names,
+            5.. if is_ordered && all_apart && is_rare(&is_monotone) => FirstNumbers::Names,
+            2 if is_counted && own[0] == 0.0 && over_fractions => FirstNumbers::Doubtful,
+            _ if all_apart => FirstNumbers::Apart,
+            _ => FirstNumbers::Values,
+        }
+    }
+
+    /// The header's place among the records, where the user has not said whether there is one.
+    fn header(&self, first_full: usize, notes: &mut Vec<String>) -> Result<Option<usize>, String> {
+        let worded = self.worded_header();
+        let at = worded.unwrap_or(first_full);
+        let (line, tally) =
+            (self.head.records[at].line, self.measured.tally(&self.head.records[at]));
+        if worded.is_some() && tally.fitting <= tally.words {
+            return Ok(worded);
+        }
+        match (self.first_numbers(at), worded) {
+            (FirstNumbers::Names, _) | (FirstNumbers::Apart, Some(_)) => {
+                notes.push(format!("line {line} is taken as the header, though it holds numbers"));
+                Ok(Some(at))
+            }
+            (FirstNumbers::Values | FirstNumbers::Apart, None) => {
+                notes.push(format!("line {line} is taken as a row, and the columns have no names"));
+                Ok(None)
+            }
+            _ => Err(format!(
+                "line {line} could be the header, or a row\n  help: say which with `--header yes` or `--header no`"
+            )),
+        }
+    }
+
+    /// Whether the record below the header gives units: it has words where the rows have numbers,
+    /// and none of its cells comes again.
+    fn is_units(&self, at: usize) -> bool {
+        let Some((record, below)) = self.head.records[at..].split_first() else { return false };
+        let recurs = |(column, cell): (usize, &str)| {
+            !Cell::Text(cell).is_blank() && below.iter().any(|row| row.cell(column) == cell)
+        };
+        let is_unit = |cell: &str| {
+            cell.len() < 5 && !cell.contains(|it: char| it.is_ascii_digit())
+                || cell.contains(['(', '[', '/'])
+        };
+        let could_be = match self.measured.tally(record) {
+            Tally { fitting: 0, words: 1 } => record.cells().all(is_unit),
+            Tally { fitting, words } => fitting == 0 && words > 1,
+        };
+        could_be && !record.cells().enumerate().any(recurs)
+    }
 }
 
 impl Layout {
-    pub(super) fn find(head: &[String], has_header: Option<bool>) -> Result<Self, String> {
-        let readings = SEPARATORS.into_iter().rev().map(|separator| Reading::new(head, separator));
-        let reading = readings.max_by_key(Reading::fit).expect("there are separators");
-        if reading.records.is_empty() {
+    /// The layout, and the rows of the head that hold something.
+    pub(super) fn find(
+        head: Head,
+        has_header: Option<bool>,
+    ) -> Result<(Self, Vec<Record>), String> {
+        if head.records.is_empty() {
             return Err("the file is empty".to_owned());
         }
-        let (records, measured) = (&reading.records, reading.measured());
-        // In the columns of numbers: how many cells are numbers, and how many are other text.
-        let tally = |record: &Record| {
-            let cells = measured
-                .iter()
-                .map(|&column| record.cell(column))
-                .filter(|cell| !Cell::Text(cell).is_blank());
-            let numbers = cells.clone().filter(|cell| is_measure(cell)).count();
-            (numbers, cells.count() - numbers)
-        };
-        let is_row = |record: &&Record| {
-            let (numbers, words) = tally(record);
-            words == 0
-                && 2 * numbers > measured.len()
-                && record.len() >= reading.width
-                && !record.cell(0).starts_with("# ")
-        };
-        let above = records.iter().take_while(|record| !is_row(record)).count();
-        let fullness =
-            |record: &Record| reading.names(record).iter().filter(|name| !name.is_empty()).count();
-        let could_name = |record: &Record| {
-            let names = reading.names(record);
-            let fits = names.iter().skip(reading.width).all(|name| name.is_empty())
-                && names.len() + 1 >= reading.width;
-            fits && 2 * fullness(record) >= reading.width.min(record.len())
-                && (measured.is_empty() || tally(record).1 > 0)
-        };
+        let finder = Finder { measured: Measured::new(&head), head };
+        let Head { records, width } = &finder.head;
+        let is_title =
+            |record: &Record| *width > 1 && record.extent() == 1 && !record.get(0).is_measure();
         let first_full = records.iter().position(|record| {
-            record.len() >= reading.width
-                && !is_remark(record, reading.width)
-                && !record.cell(0).starts_with("# ")
+            record.len() >= *width
+                && !is_title(record)
+                && !finder.measured.is_comment(record, *width)
         });
-        let first_full = first_full.unwrap_or(0);
-        let named = (0..above)
-            .rev()
-            .filter(|&at| could_name(&records[at]))
-            .max_by_key(|&at| fullness(&records[at]));
+        let (first_full, mut notes) = (first_full.unwrap_or(0), Vec::new());
         let header = match has_header {
             Some(false) => None,
-            None => named
-                .or(Some(first_full)
-                    .filter(|&at| records.len() > at + 1 && is_counted(&records[at]))),
-            Some(true) => named.or(Some(first_full)),
+            Some(true) => finder.worded_header().or(Some(first_full)),
+            None => finder.header(first_full, &mut notes)?,
         };
-
-        let (mut notes, mut first) = (Vec::new(), header.map_or(first_full, |at| at + 1));
-        if let Some(units) = records
-            .get(first)
-            .filter(|&record| header.is_some() && matches!(tally(record), (0, 1..)))
-        {
-            notes.push(format!(
-                "line {} is left out: it has units or remarks, and no numbers",
-                units.line
-            ));
+        let mut first = header.map_or(first_full, |at| at + 1);
+        let mut header_lines = Vec::from_iter(header.map(|at| records[at].line));
+        if header.is_some() && finder.is_units(first) {
+            let line = records[first].line;
+            notes.push(format!("line {line} is left out: it has units or remarks, and no numbers"));
+            header_lines.push(line);
             first += 1;
         }
-        let mut names = header.map_or_else(Vec::new, |at| reading.names(&records[at]));
-        if let Some(at) = header.filter(|&at| has_header.is_none() && tally(&records[at]).0 > 0) {
-            notes.push(format!(
-                "line {} is taken as the header, though it holds numbers",
-                records[at].line
-            ));
-        }
-        if header.is_none()
-            && records[..first]
-                .last()
-                .is_some_and(|above| above.filled() > 1 && !above.cell(0).starts_with('#'))
-        {
-            notes.push(format!(
-                "the lines above line {} do not fit the table's columns and are left out",
-                records[first].line
-            ));
-        }
+        let mut names = header.map_or_else(Vec::new, |at| finder.names(&records[at]));
         let named_width =
             names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
-        let rows = records[first..].iter().filter(|record| record.len() == reading.width);
+        let rows = records[first..].iter().filter(|record| record.len() == *width);
         names.resize(rows.map(Record::extent).fold(named_width, usize::max), "");
-        let start =
-            records.get(first).map_or(records[first.max(1) - 1].line + 1, |record| record.line);
-        Ok(Self {
-            separator: reading.separator,
-            header: Header::new(names),
-            start,
-            declared: Vec::new(),
-            notes,
-        })
-    }
-
-    /// Whether a line is above the table, empty, a comment, a rule or the header again.
-    pub(super) fn passes_over(&self, record: &Record) -> bool {
-        let names = self.header.names();
-        let is_comment = record.cell(0).starts_with('#')
-            && (record.len() != names.len() || record.extent() == 1 && names.len() > 1);
-        let repeats = || {
-            names.len() > 1
-                && names
-                    .iter()
-                    .zip(record.cells())
-                    .all(|(name, cell)| name == cell && !is_measure(cell))
+        let start = match header_lines.last() {
+            Some(line) => line + 1,
+            None if first == 0 => 0,
+            None => records[first].line,
         };
-        record.line < self.start
-            || record.extent() == 0
-            || is_comment
-            || is_rule(record)
-            || repeats()
+        let header = Header::new(names);
+        let Finder { mut head, measured } = finder;
+        Ok((Self { header, header_lines, start, measured, notes }, head.records.split_off(first)))
     }
-}
-
-/// Whether a row is pandas' header for columns with no names: 0, 1, 2 and so on.
-fn is_counted(record: &Record) -> bool {
-    let cells = record.cells().skip(usize::from(record.cell(0).is_empty()));
-    cells.len() > 3 && cells.enumerate().all(|(index, cell)| cell == index.to_string())
 }

@@ -1,130 +1,129 @@
-//! Tables in text files, as people and spreadsheets save them.
+//! Tables in text files and workbooks, as people and spreadsheets save them.
 
 mod arff;
 mod friedman;
+mod grid;
 mod layout;
 mod lines;
+mod record;
+mod records;
 mod source;
 mod split;
+mod workbook;
 
 use std::path::{Path, PathBuf};
 
-use ncnn_columns::{Convention, Header, RawTable, Table, Typing};
+use ncnn_columns::{Header, RawTable, Table, Typing};
 
+pub(crate) use record::Record;
+pub(crate) use records::{Opened, Records};
 pub use source::TableSource;
+pub(crate) use split::Head;
+pub use workbook::duration_text;
 
 use crate::Error;
-use crate::file::{self, Signature};
-use layout::{Layout, is_remark};
-use lines::Lines;
-use split::{Record, Separator, Splitter};
+use arff::Arff;
+use grid::Grid;
 
 /// The most columns of a table or a matrix in text.
-const MAX_COLUMNS: usize = 1 << 20;
+pub(crate) const MAX_COLUMNS: usize = 1 << 20;
 
-/// Reads CSV, TSV, whitespace-separated and ARFF files, gzipped or not, a batch of rows at a time.
+/// What a file's owner may say of it, where its cells do not show it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ReadOptions {
+    /// Whether its first row names the columns.
+    pub header: Option<bool>,
+    /// A workbook's sheet, by its name or its number from 1. By default it is the first that is shown.
+    pub sheet: Option<String>,
+    /// A text file's encoding, by a label such as `windows-1252`. By default it is UTF-8.
+    pub encoding: Option<String>,
+}
+
+/// The kinds of file that a [`TableReader`] reads.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TableFormat {
+    /// CSV, TSV or whitespace-separated text.
+    Text,
+    /// Weka's ARFF.
+    Arff,
+    /// Excel's or OpenDocument's.
+    Workbook,
+}
+
+/// Reads CSV, TSV, whitespace-separated and ARFF files, gzipped or not, and workbooks, a batch of
+/// rows at a time.
 ///
-/// The separator and the header are found from the first lines. Titles, comments, empty rows,
-/// a row of units, repeats of the header and remarks below the table are passed over.
+/// The separator and the header are found from the first lines. Titles, comments, blank lines, a
+/// row of units, repeats of the header, and totals and remarks below the table are passed over,
+/// and counted in the [`notes`](Self::notes). A row of empty cells is a row.
 pub struct TableReader {
     path: PathBuf,
-    lines: Lines,
-    splitter: Splitter,
-    layout: Layout,
-    record: Record,
+    rows: Rows,
     rows_read: u64,
-    /// Lines that are remarks if no row follows them.
-    remarks: Vec<Record>,
+}
+
+enum Rows {
+    Grid(Box<Grid>),
+    Arff(Box<Arff>),
 }
 
 impl TableReader {
     /// Opens a file. `has_header` settles what its first row is, where the cells do not show it.
     pub fn open(path: &Path, has_header: Option<bool>) -> Result<Self, Error> {
+        Self::open_with(path, &ReadOptions { header: has_header, ..ReadOptions::default() })
+    }
+
+    /// Opens a file. Options that do not apply to its [`format`](Self::format) have no effect.
+    pub fn open_with(path: &Path, options: &ReadOptions) -> Result<Self, Error> {
         let invalid = |cause: String| Error::invalid(path, cause);
-        let (signature, bytes) = file::open(path)?;
-        let kind = match signature {
-            Signature::Other => None,
-            Signature::Zip | Signature::OldWorkbook => Some("a workbook or a zip"),
-            Signature::WebPage => Some("a web page"),
-            Signature::Parquet => Some("Parquet"),
-            Signature::Npy | Signature::Idx => Some("a binary array"),
+        let rows = match Opened::open(path, options)? {
+            Opened::Grid(records, head) => {
+                Rows::Grid(Box::new(Grid::new(*records, head, options.header).map_err(invalid)?))
+            }
+            Opened::Arff(arff) => Rows::Arff(arff),
         };
-        if let Some(kind) = kind {
-            return Err(invalid(format!(
-                "this is {kind}, not a table in text\n  help: save the table as CSV"
-            )));
-        }
-        let mut lines = Lines::new(bytes);
-        let head = lines.head().map_err(invalid)?;
-        let layout = match arff::is_arff(&head) {
-            true => arff::read_header(&mut lines),
-            false => Layout::find(&head, has_header),
-        };
-        let layout = layout.map_err(invalid)?;
-        if layout.header.names().len() > MAX_COLUMNS {
+        let reader = Self { path: path.to_owned(), rows, rows_read: 0 };
+        if reader.header().names().len() > MAX_COLUMNS {
             return Err(invalid(format!("it has more than {MAX_COLUMNS} columns")));
         }
-        let splitter = Splitter::new(layout.separator);
-        Ok(Self {
-            path: path.to_owned(),
-            lines,
-            splitter,
-            layout,
-            record: Record::default(),
-            rows_read: 0,
-            remarks: Vec::new(),
-        })
+        Ok(reader)
+    }
+
+    /// What kind of file it is.
+    pub fn format(&self) -> TableFormat {
+        match &self.rows {
+            Rows::Grid(grid) if grid.records.sheet().is_some() => TableFormat::Workbook,
+            Rows::Grid(_) => TableFormat::Text,
+            Rows::Arff(_) => TableFormat::Arff,
+        }
     }
 
     /// The column names.
     pub fn header(&self) -> &Header {
-        &self.layout.header
+        match &self.rows {
+            Rows::Grid(grid) => &grid.layout.header,
+            Rows::Arff(arff) => &arff.header,
+        }
     }
 
-    /// What has been passed over so far that the file's owner should hear of.
+    /// What has been decided and passed over so far, which the file's owner should hear of.
     pub fn notes(&self) -> Vec<String> {
-        let remark = self
-            .remarks
-            .first()
-            .map(|first| format!("the remarks from line {} on are left out", first.line));
-        self.layout.notes.iter().cloned().chain(remark).collect()
+        if let Rows::Grid(grid) = &self.rows { grid.notes() } else { Vec::new() }
     }
 
     /// Up to `rows` more rows. It has none at the end.
     pub fn next_rows(&mut self, rows: usize) -> Result<RawTable, Error> {
-        let usual = match self.layout.separator {
-            // Those who separate with semicolons mostly write decimal commas.
-            Separator::Byte(b';') => None,
-            _ => Some(Convention::DecimalPoint),
+        let mut table = RawTable::new(self.header().clone()).after(self.rows_read);
+        let filled = match &mut self.rows {
+            Rows::Grid(grid) => {
+                table = table.with_usual_decimal(grid.records.usual_decimal());
+                grid.fill(&mut table, rows)
+            }
+            Rows::Arff(arff) => arff.fill(&mut table, rows),
         };
-        let mut table =
-            RawTable::new(self.header().clone()).after(self.rows_read).with_usual_decimal(usual);
-        for (column, categories) in &self.layout.declared {
-            table.declare_categories(*column, categories.clone());
-        }
-        self.fill(&mut table, rows).map_err(|cause| Error::invalid(&self.path, cause))?;
+        filled.map_err(|cause| Error::invalid(&self.path, cause))?;
         self.rows_read += table.rows() as u64;
         Ok(table)
-    }
-
-    fn fill(&mut self, table: &mut RawTable, rows: usize) -> Result<(), String> {
-        let width = self.header().names().len();
-        let push = |table: &mut RawTable, record: &Record| {
-            let cells = record.cells().take(record.extent().max(width));
-            table.push(record.line, cells).map_err(|error| error.to_string())
-        };
-        while table.rows() < rows && self.splitter.next(&mut self.lines, &mut self.record)? {
-            if self.layout.passes_over(&self.record) {
-                continue;
-            }
-            if is_remark(&self.record, width) {
-                self.remarks.push(self.record.clone());
-                continue;
-            }
-            self.remarks.drain(..).try_for_each(|record| push(table, &record))?;
-            push(table, &self.record)?;
-        }
-        Ok(())
     }
 
     /// The whole table, with a type for each column.

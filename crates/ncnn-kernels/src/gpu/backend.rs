@@ -78,6 +78,12 @@ impl<R: CubeRuntime, T: BoolElement> NeuronKernels for Gpu<R, T> {
 }
 
 impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
+    /// CubeCL allows a quarter of the memory on CUDA, and one buffer's limit on wgpu. Our kernels
+    /// index with 32 bits.
+    fn largest_tensor(device: &Self::Device) -> u64 {
+        R::client(device).properties().memory.max_page_size.min(u32::MAX as u64 * 4)
+    }
+
     fn product(left: Matrix<R, T>, right: Matrix<R, T>) -> Matrix<R, T> {
         product(left, right, false)
     }

@@ -22,6 +22,11 @@ pub enum Unavailable {
         "the cuda backend found no CUDA toolkit; set CUDA_PATH to the folder that holds include/cuda_runtime.h"
     )]
     Toolkit,
+    /// The toolkit's kernels do not compile, load or run, for this reason.
+    #[error(
+        "the cuda backend cannot run a kernel ({0}); if the CUDA toolkit is newer than the CUDA version that nvidia-smi shows, update the driver or use an older toolkit"
+    )]
+    Kernel(String),
     /// wgpu finds nothing to run on.
     #[error(
         "the wgpu backend found no {0} adapter; install your GPU's driver for it, or use another backend"
@@ -29,7 +34,7 @@ pub enum Unavailable {
     Adapter(String),
 }
 
-/// The name of the GPU that [`Cuda`](super::Cuda) uses by default, if all that it needs is here.
+/// The name of the GPU that [`Cuda`](super::Cuda) uses by default, if it runs a kernel.
 #[cfg(feature = "cuda")]
 pub fn probe_cuda() -> Result<String, Unavailable> {
     use cudarc::driver::{result, sys};
@@ -46,7 +51,36 @@ pub fn probe_cuda() -> Result<String, Unavailable> {
         return Err(Unavailable::Nvrtc);
     }
     let header = cubecl::cuda::install::cuda_path().map(|root| root.join("include/cuda_runtime.h"));
-    header.filter(|header| header.is_file()).map(|_| name).ok_or(Unavailable::Toolkit)
+    header.filter(|header| header.is_file()).ok_or(Unavailable::Toolkit)?;
+    static RAN: std::sync::OnceLock<Result<(), String>> = std::sync::OnceLock::new();
+    let ran = RAN.get_or_init(|| run_a_kernel().map_err(|cause| cause.to_string()));
+    ran.clone().map(|()| name).map_err(Unavailable::Kernel)
+}
+
+/// Goes the way of CubeCL's kernels: NVRTC makes PTX for this GPU, and the driver compiles that. A
+/// driver refuses the PTX of a newer toolkit.
+#[cfg(feature = "cuda")]
+fn run_a_kernel() -> Result<(), Box<dyn std::error::Error>> {
+    use cudarc::driver::{CudaContext, DriverError, LaunchConfig, PushKernelArg};
+    use cudarc::nvrtc::{CompileOptions, compile_ptx_with_opts};
+
+    const SOURCE: &str = r#"extern "C" __global__ void probe() {}"#;
+    let named = |error: DriverError| format!("{:?}", error.0);
+    let context = CudaContext::new(0).map_err(named)?;
+    let (major, minor) = context.compute_capability().map_err(named)?;
+    let options = vec![format!("--gpu-architecture=sm_{major}{minor}")];
+    let ptx = compile_ptx_with_opts(SOURCE, CompileOptions { options, ..Default::default() })
+        .map_err(|_| format!("NVRTC does not compile for sm_{major}{minor}"))?;
+    let kernel =
+        context.load_module(ptx).and_then(|it| it.load_function("probe")).map_err(named)?;
+    let stream = context.default_stream();
+    // SAFETY: the kernel takes no arguments and touches no memory.
+    unsafe { stream.launch_builder(&kernel).launch(LaunchConfig::for_num_elems(1)) }
+        .map_err(named)?;
+    stream.synchronize().map_err(named)?;
+    // CubeCL uses the same primary context, and would have to start it again.
+    std::mem::forget(context);
+    Ok(())
 }
 
 /// Whether large products on [`Cuda`](super::Cuda) go to cuBLAS, which needs a driver for CUDA 12.5

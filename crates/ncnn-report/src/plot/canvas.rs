@@ -1,9 +1,10 @@
 //! What charts and image grids share: the embedded font, text layout and PNG encoding.
 
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
 use std::sync::Once;
 
-use image::codecs::png::PngEncoder;
-use image::{ExtendedColorType, ImageEncoder};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
@@ -13,6 +14,8 @@ use crate::text::one_line;
 
 /// The embedded font's name, followed by what an SVG viewer should use if it lacks it.
 const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
+/// The text chunk that tells our pictures from other people's.
+const SIGNATURE: (&str, &str) = ("Software", "ncnn-report");
 pub(super) const INK: RGBColor = RGBColor(34, 34, 34);
 
 pub(super) type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
@@ -68,8 +71,27 @@ pub(super) fn png(
     draw(&BitMapBackend::with_buffer(&mut pixels, (width, height)).into_drawing_area())
         .map_err(Error::rendering("a picture"))?;
     let mut bytes = Vec::new();
-    PngEncoder::new(&mut bytes)
-        .write_image(&pixels, width, height, ExtendedColorType::Rgb8)
-        .map_err(Error::rendering("a PNG file"))?;
+    let mut encoder = png::Encoder::new(&mut bytes, width, height);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.set_compression(png::Compression::Fast);
+    let encode = || {
+        encoder.add_text_chunk(SIGNATURE.0.into(), SIGNATURE.1.into())?;
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(&pixels).and_then(|()| writer.finish())
+    };
+    encode().map_err(Error::rendering("a PNG file"))?;
     Ok(bytes)
+}
+
+/// Whether the file at `path` is a PNG that this crate drew.
+pub fn is_own_picture(path: &Path) -> bool {
+    let read = || png::Decoder::new(BufReader::new(File::open(path).ok()?)).read_info().ok();
+    let is_signed = |reader: png::Reader<_>| {
+        reader
+            .info()
+            .uncompressed_latin1_text
+            .iter()
+            .any(|it| (&*it.keyword, &*it.text) == SIGNATURE)
+    };
+    path.is_file() && read().is_some_and(is_signed)
 }

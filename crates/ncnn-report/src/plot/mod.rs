@@ -10,6 +10,7 @@ use std::path::Path;
 
 use plotters::prelude::{IntoDrawingArea, SVGBackend};
 
+pub use canvas::is_own_picture;
 pub use grid::ImageGrid;
 use layout::Layout;
 

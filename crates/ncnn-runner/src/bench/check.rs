@@ -84,7 +84,12 @@ impl GpuCheck {
             failed += compare(regression::<B>(device)?, regression::<Cpu>(host)?);
         }
         if wanted(Part::Timing) {
-            let session = &mut Session { data: no_data(), export: None, figures: Vec::new() };
+            let session = &mut Session {
+                data: no_data(),
+                export: None,
+                outputs: Default::default(),
+                figures: Vec::new(),
+            };
             sensing::training::<B>(session, device)?;
             sensing::solvers::<B>(session, &phantoms(28, 500)?, device)?;
             session.print();

@@ -14,7 +14,8 @@ use serde::Serialize;
 pub(crate) use check::GpuCheck;
 
 use crate::backend::{BackendChoice, with_backend};
-use crate::cli::{DataArgs, table, write_file};
+use crate::cli::{DataArgs, table};
+use crate::output::Outputs;
 use crate::progress::print;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -51,6 +52,7 @@ struct Figure {
 struct Session {
     data: DataFolder,
     export: Option<PathBuf>,
+    outputs: Outputs,
     figures: Vec<Figure>,
 }
 
@@ -59,9 +61,9 @@ impl Session {
         self.figures.push(Figure { work: work.into(), value, unit });
     }
 
-    fn export(&self, name: &str, values: &[f32], columns: usize) -> anyhow::Result<()> {
+    fn export(&mut self, name: &str, values: &[f32], columns: usize) -> anyhow::Result<()> {
         let Some(folder) = &self.export else { return Ok(()) };
-        write_file(&folder.join(format!("{name}.npy")), |file| {
+        self.outputs.write(&folder.join(format!("{name}.npy")), |file| {
             MatrixFormat::Npy.start(file, values.len() / columns, &[columns])?;
             Ok(MatrixFormat::Npy.append(file, values, columns)?)
         })
@@ -94,6 +96,7 @@ impl Bench {
         let session = &mut Session {
             data: self.data.folder(),
             export: self.export.clone(),
+            outputs: Outputs::default(),
             figures: Vec::new(),
         };
         let all = <Work as clap::ValueEnum>::value_variants();
@@ -117,11 +120,14 @@ impl Bench {
             }
         }
         session.print();
-        self.export.iter().try_for_each(|folder| {
-            write_file(&folder.join("backend"), |file| Ok(write!(file, "{}", self.backend)?))?;
-            write_file(&folder.join("ncnn.json"), |file| {
-                Ok(serde_json::to_writer(file, &session.figures)?)
-            })
-        })
+        if let Some(folder) = &self.export {
+            session
+                .outputs
+                .write_bytes(&folder.join("backend"), self.backend.to_string().as_bytes())?;
+            session
+                .outputs
+                .write_bytes(&folder.join("ncnn.json"), &serde_json::to_vec(&session.figures)?)?;
+        }
+        session.outputs.commit()
     }
 }

@@ -40,7 +40,7 @@ impl Set {
     }
 
     /// The training inputs and targets, and the test ones, as the paper scales them.
-    fn split(&self, seed: u64, session: &Session) -> anyhow::Result<[(Vec<f64>, Vec<f64>); 2]> {
+    fn split(&self, seed: u64, session: &mut Session) -> anyhow::Result<[(Vec<f64>, Vec<f64>); 2]> {
         let (mut order, columns) =
             (Vec::from_iter(0..self.table.0.targets.len()), self.table.0.columns);
         order.shuffle(&mut Pcg64::seed_from_u64(seed));

@@ -10,11 +10,11 @@ mod standard;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
-use shared::check_output;
-pub(crate) use shared::{DataArgs, table, write_file};
+pub(crate) use shared::{DataArgs, table};
 
 use crate::plan::Source;
 use crate::{Runner, interrupt, progress};
@@ -103,10 +103,14 @@ impl Command {
 pub(crate) fn main(runner: &Runner) -> ExitCode {
     let command = Command::try_parse().unwrap_or_else(|error| explain_backend(error).exit());
     progress::start_logging();
+    // Jobs that are nearly done get a moment to finish, and the report to be written.
+    let runs_jobs =
+        matches!(command, Command::Run { .. } | Command::Reproduce { .. } | Command::Worker { .. });
+    interrupt::end_on_signal(Duration::from_secs(runs_jobs.into()));
     match command.run(runner) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            progress::print_error(error);
             ExitCode::from(if interrupt::requested() { interrupt::STATUS } else { 1 })
         }
     }

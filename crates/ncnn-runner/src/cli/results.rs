@@ -6,7 +6,7 @@ use ncnn_report::Status;
 
 use super::table;
 use crate::progress::print;
-use crate::store::Store;
+use crate::store::{State, Store};
 use crate::view::{self, View};
 
 pub(super) fn status(root: PathBuf) -> anyhow::Result<()> {
@@ -16,6 +16,7 @@ pub(super) fn status(root: PathBuf) -> anyhow::Result<()> {
         let mut counts = [0; 4];
         for job in view.experiment(&store)?.jobs {
             counts[match job.status {
+                Status::Done if matches!(store.state_of_work(&job.id)?, State::Pending) => 2,
                 Status::Done => 0,
                 Status::Failed(cause) => {
                     let values: Vec<_> =
@@ -45,7 +46,10 @@ pub(super) fn report(root: PathBuf) -> anyhow::Result<()> {
     let store = Store { root };
     View::all(&store)?;
     let _lock = store.lock()?;
-    view::write_index(&store, true)?.iter().for_each(|section| print(section.terminal()));
+    let mut ledger = view::ledger(&store, Vec::new())?;
+    view::write_index(&store, &mut ledger, true)?
+        .iter()
+        .for_each(|section| print(section.terminal()));
     print(format_args!("The report is {}", store.root.join("index.html").display()));
     Ok(())
 }

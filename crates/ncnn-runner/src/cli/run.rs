@@ -10,15 +10,20 @@ use toml::Value;
 use super::DataArgs;
 use crate::backend::BackendChoice;
 use crate::execute::local::Local;
-use crate::execute::slurm::{self, Slurm};
+use crate::execute::queue::Queue;
+use crate::execute::slurm::Slurm;
 use crate::interrupt::Interrupted;
 use crate::keys::parse_set;
+use crate::output::Ledger;
 use crate::plan::{Experiment, Filter, Overrides, Plan, SlurmSettings, Source};
 use crate::progress::print;
 use crate::store::{State, Store};
 use crate::task::Shared;
 use crate::view::{self, View};
 use crate::{Runner, execute, interrupt};
+
+/// More jobs side by side than any machine has cores for.
+const MOST_JOBS: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Executor {
@@ -91,6 +96,14 @@ impl RunArgs {
             !self.detach || self.executor == Executor::Slurm,
             "`--detach` needs `--executor slurm`"
         );
+        ensure!(
+            self.slurm == SlurmSettings::default() || self.executor == Executor::Slurm,
+            "the options for Slurm need `--executor slurm`"
+        );
+        ensure!(
+            self.jobs.is_none_or(|jobs| jobs.get() <= MOST_JOBS),
+            "`--jobs` may be {MOST_JOBS} at most"
+        );
         let mut stems = HashSet::new();
         if let Some(twin) = sources.iter().find(|source| !stems.insert(source.name.to_lowercase()))
         {
@@ -130,18 +143,24 @@ impl RunArgs {
             return list(&all, &store);
         }
 
+        let files = plans.iter().filter_map(|plan| plan.source.path.clone());
+        let ledger = &mut view::ledger(&store, files.chain(shared.inputs()).collect())?;
+        all.iter().try_for_each(|selected| selected.view.check_files(ledger))?;
         all.iter_mut().try_for_each(|selected| selected.view.save(&store))?;
-        interrupt::install();
+        let side_by_side = self.jobs;
         let ran = match self.executor {
             Executor::Local => self.run_here(
                 &all,
-                Local { runner, store: &store, shared: &shared, side_by_side: self.jobs, gpu },
+                Local { runner, store: &store, shared: &shared, side_by_side, gpu },
+                ledger,
             ),
-            Executor::Slurm => {
-                self.run_on_cluster(&all, Slurm { runner, store: &store, data: &self.data })
-            }
+            Executor::Slurm => self.run_on_cluster(
+                &all,
+                Slurm { runner, store: &store, data: &self.data, side_by_side },
+                ledger,
+            ),
         };
-        let indexed = view::write_index(&store, false);
+        let indexed = view::write_index(&store, ledger, false);
         ran.and(indexed)?;
         print(format_args!("The report is {}", store.root.join("index.html").display()));
         self.conclude(&all, &store)
@@ -167,24 +186,19 @@ impl RunArgs {
             }
         }
         experiment.jobs.retain(|job| chosen.remove(&job.id));
-        let (SlurmSettings { partition, time, cpus, gpus, memory }, file) =
-            (self.slurm.clone(), plan.file.settings.slurm.clone());
-        let slurm = SlurmSettings {
-            partition: partition.or(file.partition),
-            time: time.or(file.time),
-            cpus: cpus.or(file.cpus),
-            gpus: gpus.or(file.gpus).or(self.backend.is_gpu().then_some(1)),
-            memory: memory.or(file.memory),
-        };
+        let slurm = self.slurm.or(&plan.file.settings.slurm, self.backend.is_gpu());
+        slurm.options()?;
         let minutes =
             plan.file.settings.minutes.filter(|&minutes| minutes >= 2.0 && plan.variant.is_none());
         Ok(Selected { experiment, view, again, skipped, minutes, slurm })
     }
 
-    fn run_here(&self, all: &[Selected], local: Local) -> anyhow::Result<()> {
-        let queued = slurm::queued(local.store).unwrap_or_default();
+    fn run_here(&self, all: &[Selected], local: Local, ledger: &mut Ledger) -> anyhow::Result<()> {
+        // A machine with no Slurm cannot tell, and may still use the folder.
+        let queue = Queue::open(local.store).ok();
+        let queued = queue.as_ref().map(Queue::jobs).unwrap_or_default();
         let on_cluster =
-            all.iter().flat_map(|it| &it.experiment.jobs).any(|job| queued.contains(&job.id));
+            all.iter().flat_map(|it| &it.experiment.jobs).any(|job| queued.contains(&*job.id));
         ensure!(
             !on_cluster,
             "some of these jobs are queued on Slurm\n  help: add `--executor slurm` to wait for them"
@@ -205,30 +219,23 @@ impl RunArgs {
                 local.run(&pending)?;
                 local.shared.forget();
             }
-            selected.show(local.store)?;
+            selected.show(local.store, ledger)?;
             ensure!(!interrupt::requested(), Interrupted);
         }
         Ok(())
     }
 
-    fn run_on_cluster(&self, all: &[Selected], slurm: Slurm) -> anyhow::Result<()> {
-        let (mut taken, mut own) = (slurm::queued(slurm.store)?, Vec::new());
-        for selected in all {
-            let pending = selected.pending(slurm.store, &mut taken)?;
-            if !pending.jobs.is_empty() {
-                own.push(slurm.submit(pending, &selected.slurm)?);
-            }
-        }
-        if !self.detach {
-            let mut seen = HashSet::new();
-            let mut followed: Vec<_> =
-                all.iter().map(|it| (it.experiment.clone(), it.slurm.clone())).collect();
-            followed.iter_mut().for_each(|(experiment, _)| {
-                experiment.jobs.retain(|job| seen.insert(job.id.clone()))
-            });
-            slurm.follow(&followed, own)?;
-        }
-        all.iter().try_for_each(|selected| selected.show(slurm.store))
+    fn run_on_cluster(
+        &self,
+        all: &[Selected],
+        slurm: Slurm,
+        ledger: &mut Ledger,
+    ) -> anyhow::Result<()> {
+        let (queue, mut taken) = (Queue::open(slurm.store)?, HashSet::new());
+        let pending = |it: &Selected| Ok((it.pending(slurm.store, &mut taken)?, it.slurm.clone()));
+        let work = all.iter().map(pending).collect::<anyhow::Result<Vec<_>>>()?;
+        slurm.run(queue, &work, self.detach)?;
+        all.iter().try_for_each(|selected| selected.show(slurm.store, ledger))
     }
 
     /// Lists what did not run, and fails if it should have.
@@ -274,7 +281,7 @@ impl Selected {
     fn pending(&self, store: &Store, taken: &mut HashSet<String>) -> anyhow::Result<Experiment> {
         let (mut jobs, mut foreign) = (Vec::new(), 0);
         for job in self.experiment.jobs.iter().filter(|job| taken.insert(job.id.clone())) {
-            match store.state(&job.id)? {
+            match store.state_of_work(&job.id)? {
                 State::Done(record) if !self.again.contains(&job.id) => {
                     foreign += usize::from(
                         !record.provenance.iter().any(|(_, value)| value == execute::build()),
@@ -295,8 +302,8 @@ impl Selected {
         Ok(Experiment { jobs, ..self.experiment.clone() })
     }
 
-    fn show(&self, store: &Store) -> anyhow::Result<()> {
-        let summary = self.view.section(store, true)?.terminal();
+    fn show(&self, store: &Store, ledger: &mut Ledger) -> anyhow::Result<()> {
+        let summary = self.view.section(store, ledger, true)?.terminal();
         if !summary.is_empty() {
             print(summary);
         }
@@ -307,7 +314,8 @@ impl Selected {
 fn list(all: &[Selected], store: &Store) -> anyhow::Result<()> {
     for Selected { experiment, again, skipped, .. } in all {
         for job in &experiment.jobs {
-            let done = matches!(store.state(&job.id)?, State::Done(_)) && !again.contains(&job.id);
+            let done =
+                matches!(store.state_of_work(&job.id)?, State::Done(_)) && !again.contains(&job.id);
             print(format_args!(
                 "{} {} {}",
                 job.id,

@@ -1,9 +1,7 @@
-//! Options and checks that several commands share.
+//! Options and helpers that several commands share.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
 use clap::builder::FalseyValueParser;
 use ncnn_datasets::DataFolder;
 use serde::de::DeserializeOwned;
@@ -27,32 +25,16 @@ impl DataArgs {
     pub(crate) fn folder(&self) -> DataFolder {
         let cache = dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("ncnn");
         let root = self.data.clone().filter(|root| !root.as_os_str().is_empty());
-        DataFolder::new(root, cache).with_offline(self.offline).with_mirrors(self.mirror.clone())
+        DataFolder::new(root, cache)
+            .with_offline(self.offline)
+            .with_mirrors(self.mirror.clone())
+            .with_memory(crate::memory::available())
     }
 }
 
 /// clap's own parser refuses `NCNN_DATA=`, which is how a variable is unset for one command.
 fn any_path(text: &str) -> Result<PathBuf, std::convert::Infallible> {
     Ok(text.into())
-}
-
-/// Checks, before the work, that the file `path` can be written and is none of the `inputs`.
-/// Missing folders above it are created.
-pub(crate) fn check_output(path: &Path, inputs: &[&Path]) -> anyhow::Result<()> {
-    let shown = path.display();
-    let names_folder = path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
-    ensure!(!names_folder, "cannot write {shown}: it is a folder\n  help: give a file name");
-    if let Ok(output) = path.canonicalize() {
-        ensure!(
-            !inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == output)),
-            "cannot write {shown}: it is also an input\n  help: choose another name"
-        );
-    }
-    let folder = path.parent().unwrap_or(path);
-    std::fs::create_dir_all(folder)
-        .and_then(|()| tempfile::NamedTempFile::new_in(folder))
-        .with_context(|| format!("cannot write {shown}"))?;
-    Ok(())
 }
 
 /// A table for the terminal. Users' text cannot move the cursor.
@@ -83,17 +65,4 @@ pub(crate) fn method<T: DeserializeOwned>(
     let chosen: Chosen<T> =
         crate::misfit::read(&toml::Table::from_iter([("method".to_owned(), method.into())]))?;
     Ok(chosen.method)
-}
-
-/// Writes a whole file or none of it, with an error that names the file.
-pub(crate) fn write_file(
-    path: &Path,
-    write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    ncnn_report::write_atomic_with(path, write).map_err(|error| {
-        match error.is::<std::io::Error>() {
-            true => error.context(format!("cannot write {}", path.display())),
-            false => error,
-        }
-    })
 }

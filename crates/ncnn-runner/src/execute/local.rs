@@ -9,8 +9,9 @@ use std::time::Instant;
 use anyhow::Context as _;
 
 use super::provenance;
+use crate::interrupt::Hold;
 use crate::plan::{Experiment, Job};
-use crate::store::Store;
+use crate::store::{Finished, Store};
 use crate::task::erased::Work;
 use crate::task::{Kind, Shared};
 use crate::{
@@ -20,6 +21,8 @@ use crate::{
 
 /// Jobs that are quicker than this are not announced one by one.
 const WORTH_A_LINE: f64 = 1.0;
+/// The least that a worker takes: its threads' stacks, and their shares of the allocator.
+const WORKER_BYTES: u64 = 1 << 26;
 
 pub(crate) struct Local<'a> {
     pub(crate) runner: &'a Runner,
@@ -66,7 +69,7 @@ impl Local<'_> {
                 (_, Some(wanted)) => wanted.get(),
                 (Cores::One, None) => cores,
             };
-            let fitting = memory::available().checked_div(largest).unwrap_or(u64::MAX).max(1);
+            let fitting = (memory::available() / largest.max(WORKER_BYTES)).max(1);
             let workers = wanted.min(jobs.len()).min(fitting.try_into().unwrap_or(usize::MAX));
             let threads = if share == Cores::All { (cores / workers).max(1) } else { 1 };
             let next = AtomicUsize::new(0);
@@ -107,6 +110,7 @@ impl Local<'_> {
             .with_context(|| format!("cannot write to {}", dir.display()))?;
         let context =
             Context { title: &job.title, ..Context::new(env, experiment.seed, job.repeat, &dir) };
+        let _hold = (!description.can_be_cut_off).then(Hold::new);
         let attempt = || -> Result<Outcome, TaskError> {
             memory::require(description.memory).map_err(TaskError::failed)?;
             if work.inputs(env)? != *inputs {
@@ -126,13 +130,14 @@ impl Local<'_> {
             Ok(outcome) => {
                 let on_gpu = description.uses_backend && !context.on_cpu.into_inner();
                 let gpu = self.gpu.as_deref().filter(|_| on_gpu);
-                self.store.finish(
-                    &job.id,
-                    &job.title,
-                    work.parameters(),
-                    provenance::of_job(inputs, gpu),
+                let finished = Finished {
+                    title: &job.title,
+                    parameters: work.parameters(),
+                    provenance: provenance::of_job(inputs, gpu),
+                    files: context.saved.into_inner().into_iter().flatten().collect(),
                     outcome,
-                )?;
+                };
+                self.store.finish(&job.id, finished)?;
                 let seconds = start.elapsed().as_secs_f64();
                 if seconds >= WORTH_A_LINE {
                     tracing::info!("{}: done in {seconds:.1} s", job.title);

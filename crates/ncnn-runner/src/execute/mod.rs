@@ -2,6 +2,7 @@
 
 pub(crate) mod local;
 mod provenance;
+pub(crate) mod queue;
 mod scheduler;
 pub(crate) mod slurm;
 

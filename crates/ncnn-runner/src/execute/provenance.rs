@@ -1,21 +1,29 @@
 //! What made a result.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use sysinfo::{CpuRefreshKind, System};
 
 use crate::Inputs;
 
+/// The running program. On Linux that stays so after a rebuild has replaced its file.
+pub(super) fn own_binary() -> std::io::Result<PathBuf> {
+    let running = PathBuf::from("/proc/self/exe");
+    if running.exists() { Ok(running) } else { std::env::current_exe() }
+}
+
+/// The start of the binary's checksum.
+pub(super) fn build_checksum() -> Option<&'static str> {
+    static CHECKSUM: LazyLock<Option<String>> =
+        LazyLock::new(|| ncnn_datasets::file_checksum(&own_binary().ok()?).ok());
+    CHECKSUM.as_deref().map(|sum| &sum[..8])
+}
+
 /// The version, and the start of the binary's checksum.
 pub(crate) fn build() -> &'static str {
     static BUILD: LazyLock<String> = LazyLock::new(|| {
-        let checksum =
-            std::env::current_exe().ok().and_then(|path| ncnn_datasets::file_checksum(&path).ok());
-        format!(
-            "{} ({})",
-            env!("CARGO_PKG_VERSION"),
-            checksum.as_deref().map_or("unknown", |sum| &sum[..8])
-        )
+        format!("{} ({})", env!("CARGO_PKG_VERSION"), build_checksum().unwrap_or("unknown"))
     });
     &BUILD
 }

@@ -1,26 +1,49 @@
 //! Slurm's commands. Arrays go by a name of their own, which is known before they are submitted.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, ensure};
 
-use crate::plan::SlurmSettings;
-
 /// The script is the same for every array: paths reach it as arguments, and so stay text.
 const SCRIPT: &str = "#!/bin/sh\nexec \"$1\" worker \"$2\" \"$SLURM_ARRAY_TASK_ID\"\n";
-/// The states in which a task will not run again.
-const ENDED: [&str; 9] = [
-    "BOOT_FAIL",
-    "CANCELLED",
-    "COMPLETED",
-    "DEADLINE",
-    "FAILED",
-    "NODE_FAIL",
-    "OUT_OF_MEMORY",
-    "PREEMPTED",
-    "TIMEOUT",
-];
+
+/// How far one task of an array has got, of the job states in squeue's manual.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    Live,
+    Completed,
+    Cancelled,
+    /// The cluster ended it, so it may have been getting somewhere.
+    CutOff,
+    Failed,
+}
+
+impl State {
+    fn of(name: &str) -> Self {
+        match name {
+            "COMPLETED" => Self::Completed,
+            "CANCELLED" => Self::Cancelled,
+            "DEADLINE" | "NODE_FAIL" | "PREEMPTED" | "TIMEOUT" => Self::CutOff,
+            "BOOT_FAIL" | "FAILED" | "OUT_OF_MEMORY" => Self::Failed,
+            _ => Self::Live,
+        }
+    }
+}
+
+/// One of Slurm's commands for this cluster, or the local one. The user's own filters, such as
+/// `SQUEUE_PARTITION`, would hide tasks from it.
+fn unfiltered(program: &str, cluster: Option<&str>) -> Command {
+    let (mut command, prefix) = (Command::new(program), format!("{}_", program.to_uppercase()));
+    for (name, _) in
+        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(&prefix))
+    {
+        command.env_remove(name);
+    }
+    command.args(cluster.map(|cluster| format!("--clusters={cluster}")));
+    command
+}
 
 fn call(command: &mut Command) -> anyhow::Result<String> {
     let name = command.get_program().to_string_lossy().into_owned();
@@ -35,9 +58,17 @@ fn call(command: &mut Command) -> anyhow::Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// The most tasks that one array may have.
-pub(super) fn array_limit() -> anyhow::Result<usize> {
-    let config = call(Command::new("scontrol").args(["show", "config"]))?;
+/// The most tasks that one array may have, on the cluster that these options of `sbatch` choose.
+/// Where they leave a choice, it is the local cluster's limit.
+pub(super) fn array_limit(options: &[String]) -> anyhow::Result<usize> {
+    let chosen = options
+        .iter()
+        .rev()
+        .find_map(|it| it.strip_prefix("--clusters=").or(it.strip_prefix("-M")));
+    let chosen = chosen.map(str::to_owned).or_else(|| std::env::var("SBATCH_CLUSTERS").ok());
+    let cluster =
+        chosen.as_deref().filter(|name| !["", "all"].contains(name) && !name.contains(','));
+    let config = call(unfiltered("scontrol", cluster).args(["show", "config"]))?;
     let after = |key: &str| {
         let digits = config.split_once(key)?.1.trim_start_matches([' ', '=']);
         digits.split(|letter: char| !letter.is_ascii_digit()).next()?.parse::<usize>().ok()
@@ -51,58 +82,68 @@ pub(super) fn array_limit() -> anyhow::Result<usize> {
     Ok(limit)
 }
 
+/// An array that Slurm has taken.
+pub(super) struct Submitted {
+    pub(super) id: String,
+    /// Where it went, if there was a choice.
+    pub(super) cluster: Option<String>,
+}
+
 /// Submits `tasks` tasks that each run `binary worker plan INDEX`, with their logs in `folder`.
 pub(super) fn submit(
     name: &str,
     tasks: usize,
-    settings: &SlurmSettings,
+    options: &[String],
     folder: &Path,
     [binary, plan]: [&Path; 2],
-) -> anyhow::Result<String> {
+) -> anyhow::Result<Submitted> {
     let script = folder.join("batch.sh");
     std::fs::write(&script, SCRIPT)
         .with_context(|| format!("cannot write {}", script.display()))?;
-    let SlurmSettings { partition, time, cpus, gpus, memory } = settings.clone();
-    let logs = format!("{}/%a.log", folder.to_string_lossy().replace('%', "%%"));
-    let options = [
-        ("job-name", Some(name.to_owned())),
-        ("array", Some(format!("0-{}", tasks - 1))),
-        ("output", Some(logs)),
-        ("open-mode", Some("append".to_owned())),
-        ("partition", partition),
-        ("time", time),
-        ("cpus-per-task", cpus.map(|count| count.to_string())),
-        ("gres", gpus.filter(|&count| count > 0).map(|count| format!("gpu:{count}"))),
-        ("mem", memory),
-    ];
-    let options =
-        options.into_iter().filter_map(|(option, value)| Some(format!("--{option}={}", value?)));
+    let logs = format!("--output={}/%a.log", folder.to_string_lossy().replace('%', "%%"));
     let answer = call(
         Command::new("sbatch")
-            .args(["--parsable", "--requeue"])
+            .env_remove("SBATCH_WAIT")
+            .args(["--parsable", "--requeue", "--open-mode=append", &logs])
             .args(options)
+            .args([format!("--job-name={name}"), format!("--array=0-{}", tasks - 1)])
             .args([&script, binary, plan]),
     )?;
-    Ok(answer.split([';', '\n']).next().unwrap_or_default().to_owned())
+    // A site's plugins may print lines of their own before `ID` or `ID;CLUSTER`.
+    let mut fields =
+        answer.trim().lines().next_back().unwrap_or_default().split(';').map(str::to_owned);
+    Ok(Submitted { id: fields.next().unwrap_or_default(), cluster: fields.next() })
 }
 
-/// The state of each of the array's tasks that Slurm still remembers.
-pub(super) fn states(name: &str) -> anyhow::Result<Vec<String>> {
-    let mut command = Command::new("squeue");
-    command.args(["--noheader", "--all", "--states=all", "--format=%T", &format!("--name={name}")]);
-    // These would hide tasks.
-    for variable in
-        ["SQUEUE_ACCOUNT", "SQUEUE_LICENSES", "SQUEUE_PARTITION", "SQUEUE_QOS", "SQUEUE_USERS"]
+/// The user that submits, by number.
+pub(super) fn own_user() -> Option<u32> {
+    // SAFETY: `getuid` takes nothing and cannot fail.
+    #[cfg(unix)]
+    return Some(unsafe { libc::getuid() });
+    #[cfg(not(unix))]
+    None
+}
+
+/// The state of each task of these arrays that Slurm still remembers, in one call. For one user,
+/// the controller sends that user's jobs alone.
+pub(super) fn states(
+    cluster: Option<&str>,
+    user: Option<u32>,
+    names: &[&str],
+) -> anyhow::Result<HashMap<String, Vec<State>>> {
+    let mut command = unfiltered("squeue", cluster);
+    command.args(["--noheader", "--all", "--array", "--states=all", "--format=%j %T"]);
+    command
+        .args(user.map(|user| format!("--user={user}")))
+        .arg(format!("--name={}", names.join(",")));
+    let mut states = HashMap::<_, Vec<_>>::new();
+    for (name, state) in call(&mut command)?.lines().filter_map(|line| line.trim().split_once(' '))
     {
-        command.env_remove(variable);
+        states.entry(name.to_owned()).or_default().push(State::of(state));
     }
-    Ok(call(&mut command)?.split_whitespace().map(str::to_owned).collect())
+    Ok(states)
 }
 
-pub(super) fn is_live(states: &[String]) -> bool {
-    states.iter().any(|state| !ENDED.contains(&state.as_str()))
-}
-
-pub(super) fn cancel(name: &str) -> anyhow::Result<()> {
-    call(Command::new("scancel").arg(format!("--name={name}"))).map(drop)
+pub(super) fn cancel(cluster: Option<&str>, name: &str) -> anyhow::Result<()> {
+    call(unfiltered("scancel", cluster).arg(format!("--name={name}"))).map(drop)
 }

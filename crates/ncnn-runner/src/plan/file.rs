@@ -5,7 +5,7 @@ use ncnn_report::Declarations;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-use super::Source;
+use super::{SlurmSettings, Source};
 use crate::keys::is_within;
 use crate::misfit::{self, Misfit};
 
@@ -30,28 +30,6 @@ impl Default for Settings {
     fn default() -> Self {
         Self { seed: 0, repeats: 1, minutes: None, slurm: SlurmSettings::default() }
     }
-}
-
-/// What each task of a Slurm array asks for. The cluster's defaults serve for the rest.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
-#[serde(default, deny_unknown_fields)]
-#[command(next_help_heading = "Slurm")]
-pub(crate) struct SlurmSettings {
-    /// The partition
-    #[arg(long)]
-    pub(crate) partition: Option<String>,
-    /// The time limit of an array task, such as 4:00:00
-    #[arg(long)]
-    pub(crate) time: Option<String>,
-    /// CPUs of an array task
-    #[arg(long)]
-    pub(crate) cpus: Option<u32>,
-    /// GPUs of an array task [default: 1 with a GPU backend]
-    #[arg(long)]
-    pub(crate) gpus: Option<u32>,
-    /// Memory of an array task, such as 8G
-    #[arg(long)]
-    pub(crate) memory: Option<String>,
 }
 
 #[derive(Clone)]

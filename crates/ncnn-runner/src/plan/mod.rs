@@ -5,6 +5,7 @@ mod file;
 mod filter;
 mod labels;
 mod overrides;
+mod slurm;
 mod source;
 
 use std::sync::Arc;
@@ -15,9 +16,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub(crate) use expand::Combination;
-pub(crate) use file::SlurmSettings;
 pub(crate) use filter::Filter;
 pub(crate) use overrides::Overrides;
+pub(crate) use slurm::SlurmSettings;
 pub(crate) use source::Source;
 
 use crate::backend::BackendChoice;

@@ -1,7 +1,9 @@
 //! What a running job is given.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
@@ -19,12 +21,14 @@ pub struct Context<'a> {
     pub(crate) dir: &'a Path,
     pub(crate) title: &'a str,
     pub(crate) on_cpu: AtomicBool,
+    /// The length of each file that has been saved.
+    pub(crate) saved: Mutex<BTreeMap<String, u64>>,
 }
 
 impl<'a> Context<'a> {
     /// A context outside any run, for testing a task. `dir` must exist.
     pub fn new(env: &'a Environment, seed: u64, repeat: u32, dir: &'a Path) -> Self {
-        Self { env, seed, repeat, dir, title: "job", on_cpu: false.into() }
+        Self { env, seed, repeat, dir, title: "job", on_cpu: false.into(), saved: Mutex::default() }
     }
 
     /// Has the job's record say that it ran on the CPU, whatever the backend.
@@ -55,9 +59,13 @@ impl<'a> Context<'a> {
         self.dir
     }
 
-    /// Writes a file in the job's folder, whole or not at all.
+    /// Writes a file in the job's folder, whole or not at all. If it is later deleted, the job runs again.
     pub fn save(&self, name: &str, bytes: &[u8]) -> Result<(), super::TaskError> {
         let path = self.dir.join(name);
+        self.saved
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(name.to_owned(), bytes.len() as u64);
         ncnn_report::write_atomic(&path, bytes).map_err(|cause| {
             super::TaskError::failed(format!("cannot write {}: {cause}", path.display()))
         })
@@ -71,7 +79,7 @@ impl<'a> Context<'a> {
     /// Shows training's progress, and keeps its checkpoints in the job's folder.
     pub fn supervisor(&self) -> impl ncnn_cs::Supervisor + use<> {
         Checkpoints::new(
-            self.dir.join(crate::store::CHECKPOINT),
+            Some(self.dir.join(crate::store::CHECKPOINT)),
             format!("{}: training", self.title),
         )
     }

@@ -1,7 +1,7 @@
 //! Where a job's data lies, and what has been loaded from there.
 
 use std::any::{Any, TypeId};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -13,13 +13,19 @@ use super::TaskError;
 pub(crate) struct Shared {
     data: DataFolder,
     cache: Mutex<HashMap<(TypeId, String), Arc<Slot>>>,
+    /// The files and folders that tasks have looked for, which no output may replace.
+    inputs: Mutex<BTreeSet<PathBuf>>,
 }
 
 type Slot = OnceLock<Result<Arc<dyn Any + Send + Sync>, TaskError>>;
 
 impl Shared {
     pub(crate) fn new(data: DataFolder) -> Arc<Self> {
-        Arc::new(Self { data, cache: Mutex::default() })
+        Arc::new(Self { data, cache: Mutex::default(), inputs: Mutex::default() })
+    }
+
+    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
+        self.inputs.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 
     /// Frees loaded data, so that a long series of experiments holds that of one at a time.
@@ -56,13 +62,16 @@ impl Environment {
     }
 
     /// Finds the `path` that the parameter `key` holds: from the experiment file's folder, or from
-    /// the working directory if `--set` gave it.
+    /// the working directory if `--set` gave it. No output of the run replaces that file.
     pub fn path(&self, key: &str, path: impl AsRef<Path>) -> PathBuf {
-        if self.origin.overridden.iter().any(|set| crate::keys::is_within(key, set)) {
-            path.as_ref().to_owned()
-        } else {
-            self.origin.folder.join(path)
+        let is_overridden =
+            self.origin.overridden.iter().any(|set| crate::keys::is_within(key, set));
+        let found =
+            if is_overridden { path.as_ref().to_owned() } else { self.origin.folder.join(&path) };
+        if !path.as_ref().as_os_str().is_empty() {
+            self.shared.inputs.lock().unwrap_or_else(PoisonError::into_inner).insert(found.clone());
         }
+        found
     }
 
     /// Calls `load` once for each `key` and type, and shares its value or its error among the

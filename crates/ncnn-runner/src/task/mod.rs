@@ -84,6 +84,9 @@ pub struct Description {
     pub memory: u64,
     /// Whether it computes on the chosen backend. If not, its record says that it ran on the CPU.
     pub uses_backend: bool,
+    /// Whether a signal may end the process without waiting for this job. Training that has a
+    /// [supervisor](Context::supervisor) still saves its checkpoint first.
+    pub can_be_cut_off: bool,
 }
 
 /// A job's share of the processor.

@@ -24,6 +24,8 @@ const CENTRE: usize = 4;
 pub(in crate::learned) struct Stages<B: Kernels> {
     linear: Estimator<B>,
     width: usize,
+    /// What brings the images' levels to about 1, where the convolutions work.
+    pub(super) scale: f32,
     /// `Q`, and the gain that turns a residual into an early stage's correction.
     rows: Tensor<B, 2>,
     feedback: Tensor<B, 2>,
@@ -83,16 +85,12 @@ impl<B: Kernels> Stages<B> {
         Ok(Self {
             linear: fit.estimator.clone(),
             width,
+            scale: fit.statistics.largest.recip(),
             rows: fit.rows.clone(),
             feedback,
             trust,
             weights,
         })
-    }
-
-    /// What brings the images' levels to about 1, where the convolutions work.
-    pub(super) fn scale(&self) -> f32 {
-        self.linear.range[0].abs().max(self.linear.range[1].abs()).recip()
     }
 
     /// The linear decoder's gain gets close quickly, but it amplifies the noise in what it converges
@@ -102,7 +100,10 @@ impl<B: Kernels> Stages<B> {
     }
 
     fn layers(&self, stage: usize) -> [Convolution; 2] {
-        let (width, levels) = (self.width, self.linear.range.map(|level| level * self.scale()));
+        let (width, levels) = (
+            self.width,
+            self.linear.range.map(|level| (level * self.scale).clamp(f32::MIN, f32::MAX)),
+        );
         [
             Convolution {
                 width,
@@ -113,15 +114,15 @@ impl<B: Kernels> Stages<B> {
         ]
     }
 
-    /// From whitened readings and their linear estimate to images times [`scale`](Self::scale).
+    /// From whitened readings and their linear estimate to images times `scale`.
     pub(super) fn forward(
         &self,
         whitened: Tensor<B, 2>,
         estimate: Tensor<B, 2>,
         mut keep: impl FnMut(Trace<B>),
     ) -> Tensor<B, 2> {
-        let whitened = whitened * self.scale();
-        let mut images = self.linear.clip(estimate) * self.scale();
+        let whitened = whitened * self.scale;
+        let mut images = self.linear.clip(estimate) * self.scale;
         let mut features = None;
         for (stage, [to_features, to_image]) in self.weights.as_chunks().0.iter().enumerate() {
             let residual =
@@ -185,6 +186,7 @@ impl<B: Kernels> Stages<B> {
 
     pub(in crate::learned) fn save(&self, archive: &mut Archive) {
         self.linear.save(archive);
+        archive.put_values("scale", vec![self.scale], 1);
         archive.put("feedback", &self.feedback);
         archive.put("trust", &self.trust);
         archive.put_list("stages", &self.weights);
@@ -205,7 +207,12 @@ impl<B: Kernels> Stages<B> {
             _ => [if at % 2 == 0 { channels } else { 1 }, TAPS * (channels + 2) + 1],
         });
         ncnn_core::Error::require_shapes("the stages' weights", shapes, &weights)?;
+        // In version 1 the range was the training images' own.
+        let scale = archive
+            .take_number("scale")?
+            .unwrap_or(linear.range[0].abs().max(linear.range[1].abs()).recip());
         Ok(Self {
+            scale,
             rows: linear.rows(sensing),
             width: sensing.shape().width,
             linear,
@@ -224,7 +231,7 @@ impl<B: Kernels> Decoder for Stages<B> {
         in_batches::<B>(measured, self.linear.whitening.dims()[0], 32, |batch| {
             let whitened = self.linear.whiten(batch);
             to_vec(
-                self.forward(whitened.clone(), self.linear.estimate(whitened), drop) / self.scale(),
+                self.forward(whitened.clone(), self.linear.estimate(whitened), drop) / self.scale,
             )
             .into()
         })
@@ -260,6 +267,7 @@ mod tests {
         let stages = Stages {
             linear,
             width: 7,
+            scale: 0.5,
             rows: draw(6, 35),
             feedback: draw(6, 35),
             trust: draw(1, 6),

@@ -85,7 +85,7 @@ impl<'a, B: Kernels> Training<'a, B> {
         let estimate = self.fit.unseen_estimate(truth.clone(), clean, noisy.clone());
         let mut traces = Vec::new();
         let errors = self.stages.forward(noisy, estimate, |trace| traces.push(trace))
-            - truth * self.stages.scale();
+            - truth * self.stages.scale;
         let squares = B::row_dots(errors.clone(), errors.clone()) + ERROR_FLOOR * pixels as f32;
         self.stages.backward(traces, errors / squares)
     }

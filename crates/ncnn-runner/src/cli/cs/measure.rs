@@ -1,16 +1,22 @@
 //! `ncnn cs measure`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
-use ncnn_cs::{ImageSet, Selection, Sensing};
-use ncnn_datasets::MatrixFormat;
+use anyhow::ensure;
+use ncnn_cs::{ImageSet, Origin, Selection, Sensing};
+use ncnn_datasets::Images;
+use ncnn_report::{is_stream, spreadsheet_text};
 use rand::SeedableRng;
 
 use super::{ImageArgs, read_model};
-use crate::cli::{check_output, write_file};
+use crate::cli::table;
+use crate::output::{Outputs, array_format};
 use crate::progress::print;
-use crate::tasks::sensing::problem::image_size;
+use crate::tasks::sensing::problem::{Loaded, image_size};
+
+/// How many rows' files are printed. The list beside the readings has all.
+const PRINTED_ROWS: usize = 20;
+const LIST_HEADER: [&str; 2] = ["row", "image_file"];
 
 #[derive(clap::Args)]
 pub(crate) struct Measure {
@@ -25,7 +31,7 @@ pub(crate) struct Measure {
     /// Fixes the noise
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// The (count, measurements) readings, as .npy or .csv
+    /// The (count, measurements) readings, as .npy or .csv. X.npy.rows.csv says which row is which file
     #[arg(short, long, value_name = "X.npy")]
     output: PathBuf,
 }
@@ -33,28 +39,43 @@ pub(crate) struct Measure {
 impl Measure {
     pub(super) fn run(&self) -> anyhow::Result<()> {
         let shown = self.output.display();
-        let format = MatrixFormat::of(&self.output)
-            .with_context(|| format!("cannot write {shown}: the name must end in .npy or .csv"))?;
-        check_output(&self.output, &[&self.images.images, &self.model])?;
-        let sensing = read_model(&self.model, Sensing::of_model)?;
+        let (format, mut outputs) =
+            (array_format(&self.output)?, Outputs::new([&self.images.images, &self.model]));
+        outputs.check(&self.output)?;
+        let (sensing, origin) =
+            read_model(&self.model, |it| Ok((Sensing::of_model(it)?, Origin::of_model(it)?)))?;
         let sensing =
             sensing.clone().with_noise_std(self.noise_std.unwrap_or(sensing.noise_std()))?;
-        let (images, size) = (self.images.load()?, image_size(&sensing));
+        let (first, size) = (self.images.first()?.0, image_size(&sensing));
         ensure!(
-            images.0.size() == size,
-            "{}: the images are {}, but the model is for {size}\n  help: give the `--crop` or `--resize` that it was trained with",
+            first.size() == size,
+            "{}: the images are {}, but the model is for {size}\n  help: give the `--crop` or `--resize` that it was trained with{}",
             self.images.images.display(),
-            images.0.size()
+            first.size(),
+            first.doubt().map_or_else(String::new, |doubt| format!("\n{doubt}"))
         );
+        if let Some(doubt) =
+            first.doubt().filter(|_| self.images.resize.or(self.images.crop).is_some())
+        {
+            tracing::warn!("{doubt}");
+        }
+        let images = Loaded(on_scale(self.images.load()?.0, origin));
         let (indices, mut rng) =
             (Vec::from_iter(0..images.count()), rand_pcg::Pcg64::seed_from_u64(self.seed));
-        write_file(&self.output, |file| {
+        outputs.write(&self.output, |file| {
             format.start(file, images.count(), &[sensing.measurements()])?;
             for batch in (Selection { set: &images, indices: &indices }).batches() {
                 format.append(file, &sensing.measure(&batch, &mut rng)?, sensing.measurements())?;
             }
             Ok(())
         })?;
+        self.list(images.0.names(), &mut outputs)?;
+        outputs.commit()?;
+        if let Some(white) =
+            images.whole_numbers().map(|whole| whole.white).filter(|&white| white != 255.0)
+        {
+            print(format_args!("The whole number {white} is measured as the level 1."));
+        }
         print(format_args!(
             "Wrote {} rows of {} measurements, with noise of {}, to {shown}",
             images.count(),
@@ -62,5 +83,51 @@ impl Measure {
             sensing.noise_std()
         ));
         Ok(())
+    }
+
+    /// Says which row is which file, counting from 0 as NumPy and the recovered pictures do.
+    fn list(&self, names: &[String], outputs: &mut Outputs) -> anyhow::Result<()> {
+        let rows = || {
+            names
+                .iter()
+                .enumerate()
+                .map(|(row, name)| vec![row.to_string(), spreadsheet_text(name).into()])
+        };
+        if !names.is_empty() {
+            print(table(&LIST_HEADER, rows().take(PRINTED_ROWS).collect()));
+        }
+        let path = self.output.with_added_extension("rows.csv");
+        let is_own = |path: &Path| {
+            csv::Reader::from_path(path)
+                .is_ok_and(|mut list| list.headers().is_ok_and(|it| it == &LIST_HEADER[..]))
+        };
+        match outputs.check_unnamed(&path, is_own) {
+            _ if is_stream(&self.output) => {}
+            Ok(()) if names.is_empty() => outputs.remove(&path),
+            Ok(()) => {
+                outputs.write(&path, |file| {
+                    let mut list = csv::Writer::from_writer(file);
+                    list.write_record(LIST_HEADER)?;
+                    rows().try_for_each(|row| list.write_record(row))?;
+                    Ok(list.flush()?)
+                })?;
+                print(format_args!("{} lists all {} rows.", path.display(), names.len()));
+            }
+            Err(error) if !names.is_empty() => tracing::warn!("the rows are not listed: {error:#}"),
+            Err(_) => {}
+        }
+        Ok(())
+    }
+}
+
+/// Puts whole numbers on the scale of the model's training images, if they could be from the same
+/// source. A model of format version 1 was trained on the scale of their type.
+fn on_scale(images: Images, origin: Option<Origin>) -> Images {
+    let Some(depth) = images.depth() else { return images };
+    let white =
+        origin.map_or(Some(depth.white_of_type()), |it| it.whole_numbers.map(|whole| whole.white));
+    match white.filter(|&white| depth.suits(white)) {
+        Some(white) => images.with_white(white),
+        None => images,
     }
 }

@@ -1,6 +1,8 @@
 //! `ncnn cs`: compressive sensing on the user's own images.
 
 mod measure;
+mod pictures;
+mod readings;
 mod recover;
 mod train;
 
@@ -59,13 +61,25 @@ struct ImageArgs {
 
 impl ImageArgs {
     /// A path that exists wins over a known set's name.
-    fn load(&self) -> anyhow::Result<Loaded> {
-        let source = match self.images.to_str().filter(|_| !self.images.exists()) {
+    fn source(&self) -> ImageSource {
+        match self.images.to_str().filter(|_| !self.images.exists()) {
             Some(text) => ImageSource::parse(text, Path::new("")),
             None => ImageSource::Path(self.images.clone()),
-        };
-        let options = ImageOptions { crop: self.crop, resize: self.resize, limit: self.limit };
-        Ok(Loaded(source.load(&self.data.folder(), &options)?))
+        }
+    }
+
+    fn options(&self) -> ImageOptions {
+        ImageOptions { crop: self.crop, resize: self.resize, limit: self.limit }
+    }
+
+    fn load(&self) -> anyhow::Result<Loaded> {
+        Ok(Loaded(self.source().load(&self.data.folder(), &self.options())?))
+    }
+
+    /// The first image, once all that the header says has been checked.
+    fn first(&self) -> anyhow::Result<Loaded> {
+        self.source().check_header(&self.data.folder(), &self.options())?;
+        Self { limit: Some(1), ..self.clone() }.load()
     }
 }
 
@@ -73,6 +87,8 @@ fn read_model<T>(
     path: &Path,
     load: impl FnOnce(&[u8]) -> Result<T, ncnn_cs::Error>,
 ) -> anyhow::Result<T> {
+    let length = path.metadata().map_or(0, |file| file.len());
+    crate::memory::require(2 * length).with_context(|| path.display().to_string())?;
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     load(&bytes).with_context(|| path.display().to_string())
 }

@@ -1,25 +1,25 @@
 //! `ncnn cs recover`. It reads its input twice, a batch at a time: to check it, and to recover it.
 
-use std::fs;
-use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use ncnn_cs::{Decoder, Model, Screening, Sensing, Stop};
-use ncnn_datasets::{MatrixFormat, MatrixReader, Size, write_png};
+use ncnn_cs::{Levels, Method, Model, Recovery, Screening, Sensing, Stop};
+use ncnn_datasets::{MatrixFormat, Size};
 use ncnn_kernels::Kernels;
 use rand::SeedableRng;
-use rayon::prelude::*;
 
+use super::pictures::Pictures;
 use super::read_model;
+use super::readings::Readings;
 use crate::backend::BackendChoice;
-use crate::cli::{check_output, write_file};
 use crate::keys::parse_set;
+use crate::output::{Outputs, array_format};
 use crate::progress::print;
 use crate::tasks::sensing::problem::{MatrixSource, image_size, shape_of};
 use crate::{Progress, memory};
 
-const PICTURE: &str = "recovered-";
+/// A solver has failed if its images leave this share of the readings' energy unexplained.
+const MOST_UNEXPLAINED: f64 = 0.25;
 
 #[derive(clap::Args)]
 pub(crate) struct Recover {
@@ -41,10 +41,10 @@ pub(crate) struct Recover {
     /// A field of the method, such as lambda=0.04
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_set)]
     set: Vec<(String, toml::Value)>,
-    /// The noise's standard deviation, at which omp stops
+    /// For omp, the noise's standard deviation, at which it stops
     #[arg(long, value_name = "S")]
     noise_std: Option<f32>,
-    /// Go on with readings that are unlike the model's training readings
+    /// Write the images even if they cannot be trusted
     #[arg(long)]
     force: bool,
     /// Where tensors are computed
@@ -55,159 +55,164 @@ pub(crate) struct Recover {
     output: PathBuf,
 }
 
+/// What is written, and how it is to be shown.
+struct Work<'a> {
+    readings: Readings<'a>,
+    count: usize,
+    /// The levels that images usually have, and the readings' gain.
+    levels: Levels,
+    gain: f32,
+}
+
 impl Recover {
+    /// The format of the file, or none for a folder of pictures.
+    fn format(&self) -> anyhow::Result<Option<MatrixFormat>> {
+        let is_file =
+            MatrixFormat::of(&self.output).is_some() || ncnn_report::is_stream(&self.output);
+        is_file.then(|| array_format(&self.output)).transpose()
+    }
+
     pub(super) fn run<B: Kernels>(&self, device: &B::Device) -> anyhow::Result<()> {
-        let matrix = self.matrix.as_deref().unwrap_or_default();
-        match MatrixFormat::of(&self.output) {
-            Some(_) => check_output(
-                &self.output,
-                &[&self.readings, self.model.as_deref().unwrap_or(Path::new(matrix))],
-            )?,
-            None => check_folder(&self.output)?,
+        let source =
+            self.model.as_deref().unwrap_or(Path::new(self.matrix.as_deref().unwrap_or_default()));
+        let mut outputs = Outputs::new([&self.readings, source]);
+        match self.format()? {
+            Some(_) => outputs.check(&self.output)?,
+            None => Pictures::check(&self.output, &outputs)?,
         }
-        if let Some(path) = &self.model {
-            let model = read_model(path, |bytes| Model::<B>::from_bytes(bytes, device))?;
-            let mut screening = Screening::default();
-            let count =
-                self.each_batch(model.sensing(), |batch| Ok(model.screen(batch, &mut screening)?))?;
-            match screening.objection() {
-                Some(objection) if self.force => tracing::warn!("{objection}"),
-                Some(objection) => bail!(
-                    "{}: {objection}\n  help: check the readings against the model's matrix; `--force` goes on anyway",
-                    self.readings.display()
-                ),
-                None => {}
+        let (summary, objection) = match self.model {
+            Some(_) => self.with_model::<B>(source, &mut outputs, device)?,
+            None => self.with_solver::<B>(&mut outputs, device)?,
+        };
+        match objection {
+            Some(objection) if self.force => tracing::warn!("{objection}"),
+            Some(objection) => bail!(
+                "{}: {objection}\n  help: check the readings against the matrix; `--force` goes on anyway",
+                self.readings.display()
+            ),
+            None => {}
+        }
+        outputs.commit()?;
+        print(summary);
+        Ok(())
+    }
+
+    /// Drafts the images, and gives a summary and any reason not to trust them.
+    fn with_model<B: Kernels>(
+        &self,
+        path: &Path,
+        outputs: &mut Outputs,
+        device: &B::Device,
+    ) -> anyhow::Result<(String, Option<String>)> {
+        let model = read_model(path, |bytes| Model::<B>::from_bytes(bytes, device))?;
+        let readings = Readings { path: &self.readings, sensing: model.sensing() };
+        let survey = readings.survey()?;
+        let gain =
+            model.gain(&survey.sample).with_context(|| self.readings.display().to_string())?;
+        let (work, mut screening) = (
+            Work { readings, count: survey.rows, levels: model.levels(), gain },
+            Screening::at_gain(gain),
+        );
+        let summary = self.write(work, outputs, |batch| model.screen(batch, &mut screening))?;
+        let objection = screening.objection();
+        if objection.is_none() {
+            if gain != 1.0 {
+                tracing::warn!(
+                    "the readings are {gain:.3e} times the training readings, so the images are recovered at that gain"
+                );
             }
-            return self.write(&model, model.sensing(), count);
+            screening.warning().into_iter().for_each(|warning| tracing::warn!("{warning}"));
         }
-        let method = super::method(self.method.as_deref().unwrap_or_default(), &self.set)?;
+        Ok((summary, objection))
+    }
+
+    /// As [`with_model`](Self::with_model).
+    fn with_solver<B: Kernels>(
+        &self,
+        outputs: &mut Outputs,
+        device: &B::Device,
+    ) -> anyhow::Result<(String, Option<String>)> {
+        let name = self.method.as_deref().unwrap_or_default();
+        let method = super::method(name, &self.set)?;
         ensure!(
             !method.needs_images(),
             "this needs training images\n  help: use `ncnn cs train` for a learned method, or give `lambda` a number"
         );
-        let (shape, matrix) = (
-            shape_of(self.shape.context("`--shape` is missing")?),
-            MatrixSource::open(matrix, Path::new(""))?,
+        ensure!(
+            self.noise_std.is_none() || matches!(method, Method::Omp(_)),
+            "`{name}` does not use `--noise-std`\n  help: leave it out; more noise calls for a larger `lambda` or fewer `sweeps`, which `--set` gives"
         );
+        let shape = shape_of(self.shape.context("`--shape` is missing")?);
+        let matrix = MatrixSource::open(self.matrix.as_deref().unwrap_or_default(), Path::new(""))?;
         let rows = matrix
             .rows()
             .context("`--matrix` must be the file of the matrix that made the readings")?;
         memory::require(method.memory(shape, rows, 0))?;
-        let sensing = matrix
+        let sensing: Sensing = matrix
             .sensing(rows, shape, &mut rand_pcg::Pcg64::seed_from_u64(0))?
             .with_noise_std(self.noise_std.unwrap_or(0.0))?;
-        let count = self.each_batch(&sensing, |_| Ok(()))?;
-        self.write(&method.decoder::<B>(&sensing, device)?, &sensing, count)
+        let readings = Readings { path: &self.readings, sensing: &sensing };
+        let work =
+            Work { count: readings.survey()?.rows, readings, levels: Levels::UNIT, gain: 1.0 };
+        let (decoder, mut energy, mut unexplained) =
+            (method.decoder::<B>(&sensing, device)?, 0.0, 0.0);
+        let summary = self.write(work, outputs, |batch| {
+            let recovery = decoder.recover(batch)?;
+            for (own, &reading) in sensing.noiseless(&recovery.images)?.into_iter().zip(batch) {
+                energy += f64::from(reading).powi(2);
+                unexplained +=
+                    f64::from(reading - own).powi(2) - f64::from(sensing.noise_std()).powi(2);
+            }
+            Ok(recovery)
+        })?;
+        let objection = (unexplained > MOST_UNEXPLAINED * energy && energy > 0.0).then(|| {
+            format!(
+                "the recovered images leave {:.0}% of the readings' energy unexplained, as when `bounds`, `clip` or `lambda` does not suit the readings' gain",
+                100.0 * unexplained / energy
+            )
+        });
+        Ok((summary, objection))
     }
 
-    /// Calls `visit` with each batch of readings, and counts the rows.
-    fn each_batch(
+    /// Drafts what `recover` makes of each batch, and says what that is.
+    fn write(
         &self,
-        sensing: &Sensing,
-        mut visit: impl FnMut(&[f32]) -> anyhow::Result<()>,
-    ) -> anyhow::Result<usize> {
-        let (mut reader, shown, expected) =
-            (MatrixReader::open(&self.readings)?, self.readings.display(), sensing.measurements());
-        ensure!(
-            reader.columns() == expected,
-            "{shown}: each row has {} values, but the matrix makes {expected} measurements",
-            reader.columns()
-        );
-        let (mut count, rows) =
-            (0, ((1 << 21) / sensing.shape().pixels()).clamp(64, 4096).next_multiple_of(64));
-        while let batch @ [_, ..] = &reader.next_rows(rows)?[..] {
-            visit(batch)?;
-            count += batch.len() / expected;
-        }
-        ensure!(count > 0, "{shown}: it has no readings");
-        Ok(count)
-    }
-
-    fn write(&self, decoder: &dyn Decoder, sensing: &Sensing, count: usize) -> anyhow::Result<()> {
-        let size = image_size(sensing);
-        let progress = Progress::standalone("recovering", count as u64);
-        let (mut done, mut unconverged) = (0, 0);
-        let mut recover_into = |put: &mut dyn FnMut(usize, &[f32]) -> anyhow::Result<()>| {
-            let found = self.each_batch(sensing, |batch| {
+        Work { readings, count, levels, gain }: Work,
+        outputs: &mut Outputs,
+        mut recover: impl FnMut(&[f32]) -> Result<Recovery, ncnn_cs::Error>,
+    ) -> anyhow::Result<String> {
+        let size = image_size(readings.sensing);
+        let (progress, mut unconverged) = (Progress::standalone("recovering", count as u64), 0);
+        let mut recover_into = |put: &mut dyn FnMut(&[f32]) -> anyhow::Result<()>| {
+            let found = readings.each_batch(|batch| {
                 let recovery =
-                    decoder.recover(batch).with_context(|| self.readings.display().to_string())?;
-                put(done, &recovery.images)?;
+                    recover(batch).with_context(|| self.readings.display().to_string())?;
                 unconverged +=
                     recovery.stops.iter().filter(|&&stop| stop == Stop::NotConverged).count();
-                done += recovery.images.len() / size.pixels();
-                progress.set(done as u64);
-                Ok(())
+                progress.inc((recovery.images.len() / size.pixels()) as u64);
+                put(&recovery.images)
             })?;
             ensure!(found == count, "{} changed while it was read", self.readings.display());
             Ok(())
         };
-        match MatrixFormat::of(&self.output) {
-            Some(format) => write_file(&self.output, |file| {
+        let mut summary = format!("Wrote {count} images of {size} to {}", self.output.display());
+        match self.format()? {
+            Some(format) => outputs.write(&self.output, |file| {
                 format.start(file, count, &[size.height, size.width])?;
-                recover_into(&mut |_, images| Ok(format.append(file, images, size.pixels())?))
+                recover_into(&mut |images| Ok(format.append(file, images, size.pixels())?))
             })?,
-            None => write_folder(&self.output, |folder| {
-                let digits = (count - 1).to_string().len().max(5);
-                recover_into(&mut |first, images| {
-                    Ok(images.par_chunks(size.pixels()).enumerate().try_for_each(
-                        |(at, image)| {
-                            let mut file = BufWriter::new(fs::File::create(
-                                folder.join(format!("{PICTURE}{:0digits$}.png", first + at)),
-                            )?);
-                            write_png(&mut file, image, size)
-                                .and_then(|()| std::io::Write::flush(&mut file))
-                        },
-                    )?)
-                })
-            })?,
+            None => {
+                let mut pictures = Pictures::new(&self.output, size, count)?;
+                recover_into(&mut |images| pictures.append(images))?;
+                let Levels { black, white } = pictures.write(levels, gain < 0.0, outputs)?;
+                summary += &format!(", on a scale where black is {black} and white is {white}");
+            }
         }
         if unconverged > 0 {
             tracing::warn!(
                 "{unconverged} of {count} images have not converged; raise `max_iterations` or `sweeps` with `--set`"
             );
         }
-        print(format_args!("Wrote {count} images of {size} to {}", self.output.display()));
-        Ok(())
+        Ok(summary)
     }
-}
-
-/// A folder is replaced whole, so it may hold nothing but earlier recovered images.
-fn check_folder(path: &Path) -> anyhow::Result<()> {
-    let shown = path.display();
-    if !path.exists() {
-        let is_picture = path.extension().is_some_and(|it| {
-            ["png", "jpg", "tif", "npz"].iter().any(|kind| it.eq_ignore_ascii_case(kind))
-        });
-        ensure!(
-            !is_picture,
-            "cannot write {shown}: give an .npy or .csv file, or a folder for PNG files"
-        );
-        return check_output(&path.components().collect::<PathBuf>(), &[]);
-    }
-    for entry in fs::read_dir(path).with_context(|| format!("cannot write pictures to {shown}"))? {
-        let name = entry?.file_name().to_string_lossy().into_owned();
-        let number = name.strip_prefix(PICTURE).and_then(|rest| rest.strip_suffix(".png"));
-        ensure!(
-            number.is_some_and(|it| it.parse::<u64>().is_ok()),
-            "cannot write to {shown}: it holds other files, such as {name:?}\n  help: give a new or empty folder"
-        );
-    }
-    Ok(())
-}
-
-/// Has `fill` write a new folder, which takes the place of the old one once it is whole.
-fn write_folder(path: &Path, fill: impl FnOnce(&Path) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    let write = || {
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let stage = tempfile::tempdir_in(path.parent().unwrap_or(&path))?;
-        let draft = stage.path().join("new");
-        fs::create_dir(&draft)?;
-        fill(&draft)?;
-        if path.exists() {
-            check_folder(&path)?;
-            fs::rename(&path, stage.path().join("old"))?;
-        }
-        anyhow::Ok(fs::rename(draft, path)?)
-    };
-    write().with_context(|| format!("cannot write to {}", path.display()))
 }

@@ -3,25 +3,26 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use convex_inc::{Lesson, Method, Model, Point};
+use convex_inc::{Lesson, Method, Model, Notices, Point};
 use ncnn_columns::{Column, Format, Table, Typing};
 use ncnn_kernels::Kernels;
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
 
-use super::ReadingArgs;
 use super::holdout::{self, Split};
-use super::score::{Score, draw_curve};
+use super::predictions::warn_of;
+use super::score::{Score, curve_png};
 use crate::backend::{BackendChoice, Cpu};
-use crate::cli::{check_output, shared, table, write_file};
+use crate::cli::{shared, table};
 use crate::keys::parse_set;
+use crate::output::{Outputs, require_no_format};
 use crate::progress::print;
-use crate::tables::AnyTable;
+use crate::tables::{AnyTable, Clock, Labelled, Reading};
 use crate::tasks::regression::suits;
 
 #[derive(clap::Args)]
 pub(crate) struct Fit {
-    /// CSV, TSV, whitespace-separated, ARFF or Parquet
+    /// CSV, TSV, whitespace-separated, ARFF, Parquet or a workbook
     table: PathBuf,
     /// The column to predict: its name, its number from 1, or `last`
     #[arg(long, value_name = "COLUMN")]
@@ -38,8 +39,11 @@ pub(crate) struct Fit {
     /// One more mark for a missing value, such as -999
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     missing: Vec<String>,
+    /// A value that looks like a mark for a gap, and is not one
+    #[arg(long, value_name = "NUMBER", allow_hyphen_values = true)]
+    real: Vec<f64>,
     #[command(flatten)]
-    reading: ReadingArgs,
+    reading: Reading,
     /// Score on this table
     #[arg(long, value_name = "FILE", conflicts_with = "split")]
     test: Option<PathBuf>,
@@ -77,14 +81,16 @@ impl Fit {
             .plots
             .as_ref()
             .map(|folder| ["learning-curve.png", "predicted.png"].map(|name| folder.join(name)));
-        for output in plots.iter().flatten().chain([&self.output]) {
-            check_output(output, &[&self.table, self.test.as_ref().unwrap_or(&self.table)])?;
-        }
-        if let Some(test) = &self.test {
-            AnyTable::open(test, self.reading.header)?;
-        }
+        let mut outputs = Outputs::new(self.test.iter().chain([&self.table]));
+        require_no_format(&self.output, "a model has a format of its own; end the name in .model")?;
+        outputs.check(&self.output)?;
+        plots.iter().flatten().try_for_each(|path| outputs.check_picture(path))?;
+        let reader = self.reading.open(&self.table, Clock::Local)?;
+        let test =
+            self.test.as_ref().map(|path| self.reading.open(path, Clock::Local)).transpose()?;
+        self.reading.require_use(&Vec::from_iter(test.iter().chain([&reader])))?;
         let named = || self.table.display().to_string();
-        let (table, target, groups) = self.read()?;
+        let Labelled { table, target, groups } = self.read(reader)?;
         let all = Vec::from_iter(0..table.rows());
         let whole =
             Lesson { table: &table, target, rows: &all, groups: groups.as_deref(), watched: &[] };
@@ -97,26 +103,24 @@ impl Fit {
             .with_context(named)
         };
         let (model, curve) = fit(whole, &method)?;
-        write_file(&self.output, |file| Ok(file.write_all(&model.to_bytes())?))?;
+        outputs.write_bytes(&self.output, &model.to_bytes())?;
         describe(&model, &table);
 
         let mean = |rows: &[usize]| {
+            let rows = table.repeated_by_weight(rows);
             table
                 .numbers(target)
                 .map(|all| rows.iter().map(|&row| all[row] / rows.len() as f64).sum::<f64>())
         };
-        let (actual, constant, linear, own) = match &self.test {
-            Some(test) => {
+        let (actual, constant, linear, own) = match self.test.as_ref().zip(test) {
+            Some((test, reader)) => {
                 let format = match &table.columns()[target] {
                     Column::Numbers { format, .. } => format,
                     _ => unreachable!("the target holds numbers"),
                 };
-                let (actual, own) = self.predict_test(&model, test, format)?;
-                let linear = tracing::subscriber::with_default(
-                    tracing::subscriber::NoSubscriber::new(),
-                    || self.predict_test(&fit(whole, &Method::Linear {})?.0, test, format),
-                )?
-                .1;
+                let linear = fit(whole, &Method::Linear {})?.0;
+                let (actual, [own, linear]) =
+                    self.predict_test([&model, &linear], test, reader, format)?;
                 print(format_args!("On the {} rows of {}:", actual.len(), test.display()));
                 (actual, mean(&all)?, linear, own)
             }
@@ -128,24 +132,25 @@ impl Fit {
                     whole.groups,
                     &mut Pcg64::seed_from_u64(!self.seed),
                 )?;
+                let scored = table.repeated_by_weight(&held);
                 let predict = |method| {
                     anyhow::Ok(
                         fit(Lesson { rows: &train, ..whole }, method)?
                             .0
-                            .predict_rows(&table, &held)?,
+                            .predict_rows(&table, &scored)?,
                     )
                 };
                 let actual = table
                     .numbers(target)
-                    .map(|all| Vec::from_iter(held.iter().map(|&row| all[row])))?;
-                let scored =
+                    .map(|all| Vec::from_iter(scored.iter().map(|&row| all[row])))?;
+                let figures =
                     (actual, mean(&train)?, predict(&Method::Linear {})?, predict(&method)?);
                 print(format_args!(
                     "On {} held-out rows, after fitting the other {} in the same way:",
                     held.len(),
                     train.len()
                 ));
-                scored
+                figures
             }
         };
         let mut predicted = vec![
@@ -156,9 +161,13 @@ impl Fit {
         let score = Some(Score { actual, predicted }).filter(|score| !score.actual.is_empty());
         score.iter().for_each(Score::print);
         if let Some([curve_path, predicted_path]) = &plots {
-            draw_curve(&curve, curve_path)?;
-            score.iter().try_for_each(|score| score.draw(model.target(), predicted_path))?;
+            outputs.write_bytes(curve_path, &curve_png(&curve)?)?;
+            match &score {
+                Some(score) => outputs.write_bytes(predicted_path, &score.png(model.target())?)?,
+                None => outputs.remove(predicted_path),
+            }
         }
+        outputs.commit()?;
         print(format_args!(
             "Wrote {}: {} neurons, fitted on all {} rows",
             self.output.display(),
@@ -168,56 +177,59 @@ impl Fit {
         Ok(())
     }
 
-    /// The rows that have a target, the target's column, and each row's group.
-    fn read(&self) -> anyhow::Result<(Table, usize, Option<Vec<usize>>)> {
+    fn read(&self, reader: AnyTable) -> anyhow::Result<Labelled> {
         let typing = Typing {
+            target: Some(self.target.clone()),
             ignore: self.ignore.clone(),
             categorical: self.categorical.iter().chain(&self.group).cloned().collect(),
-            numeric: self.numeric.iter().chain([&self.target]).cloned().collect(),
+            numeric: self.numeric.clone(),
             missing: self.missing.clone(),
+            real: self.real.iter().map(f64::to_string).collect(),
             conventions: self.reading.conventions(),
         };
-        let table = AnyTable::read(&self.table, self.reading.header, &typing)?;
-        let select = || {
-            let target = table.header().select(&self.target)?;
-            let group = self.group.as_ref().map(|name| table.header().select(name)).transpose()?;
-            let mut table = table.with_target(target)?;
-            let groups = group.map(|column| holdout::groups(&table, column)).transpose()?;
-            group.into_iter().for_each(|column| table.ignore(column));
-            anyhow::Ok((table, target, groups))
-        };
-        select().with_context(|| self.table.display().to_string())
+        let table = reader.read_all(&self.table, &typing)?;
+        Labelled::new(table, &self.target, self.group.as_deref())
+            .with_context(|| self.table.display().to_string())
     }
 
-    /// The targets and the predictions of the test rows that have a target.
+    /// The targets of the test rows that have one, and both models' predictions of them.
     fn predict_test(
         &self,
-        model: &Model,
+        [model, linear]: [&Model; 2],
         path: &Path,
+        mut reader: AnyTable,
         format: &Format,
-    ) -> anyhow::Result<(Vec<f64>, Vec<f64>)> {
-        let (mut actual, mut predicted, mut format) = (Vec::new(), Vec::new(), format.clone());
-        self.reading.predict(model, path, |batch, predictions| {
-            let mut read = || {
-                let column = batch.header().find(model.target())?;
-                let mut settled = [(format.clone(), format.evidence(batch.column(column).iter()))];
-                Format::settle(&mut settled, &self.reading.conventions());
-                [(format, _)] = settled;
-                for (row, cell) in batch.column(column).iter().enumerate() {
-                    if let Some(value) = format
-                        .parse(cell.unless(model.missing_marks()))
-                        .map_err(|fault| batch.error(row, column, fault))?
-                    {
-                        actual.push(value);
-                        predicted.push(predictions[row]);
-                    }
+    ) -> anyhow::Result<(Vec<f64>, [Vec<f64>; 2])> {
+        let (rows, stated) = (reader.next_rows(usize::MAX)?, self.reading.conventions());
+        let score = || {
+            let mut notices = Notices::default();
+            let own = model.predict_table(&rows, &mut stated.clone(), &mut notices)?;
+            let linear =
+                linear.predict_table(&rows, &mut stated.clone(), &mut Notices::default())?;
+            let column = rows.header().find(model.target())?;
+            let mut settled = [(format.clone(), format.evidence(rows.column(column).iter()))];
+            Format::settle(&mut settled, &stated);
+            let (mut actual, mut predicted) = (Vec::new(), [Vec::new(), Vec::new()]);
+            for (row, cell) in rows.column(column).iter().enumerate() {
+                let value = settled[0].0.parse_unless(cell, model.missing_marks());
+                if let Some(value) = value.map_err(|fault| rows.error(row, column, fault))? {
+                    actual.push(value);
+                    predicted[0].push(own[row]);
+                    predicted[1].push(linear[row]);
                 }
-                anyhow::Ok(())
-            };
-            read().with_context(|| path.display().to_string())
-        })?;
-        ensure!(!actual.is_empty(), "{}: no row has a target", path.display());
-        Ok((actual, predicted))
+            }
+            ensure!(!actual.is_empty(), "no row has a target");
+            warn_of(path, &reader, notices, rows.rows());
+            if actual.len() < rows.rows() {
+                tracing::warn!(
+                    "{}: {} rows have no target",
+                    path.display(),
+                    rows.rows() - actual.len()
+                );
+            }
+            Ok((actual, predicted))
+        };
+        score().with_context(|| path.display().to_string())
     }
 }
 

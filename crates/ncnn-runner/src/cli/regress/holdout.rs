@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{bail, ensure};
-use ncnn_columns::{Column, NO_CATEGORY, Table};
+use anyhow::ensure;
 use rand::Rng;
 use rand::seq::SliceRandom;
 
@@ -15,18 +14,6 @@ pub(super) enum Split {
     Last,
     /// No rows, and no score
     None,
-}
-
-/// A number for each row, which the rows with one value in `column` share. A row with no value is alone.
-pub(super) fn groups(table: &Table, column: usize) -> anyhow::Result<Vec<usize>> {
-    let Column::Categories { keys, codes } = &table.columns()[column] else {
-        bail!("the `--group` column is not read")
-    };
-    Ok(codes
-        .iter()
-        .enumerate()
-        .map(|(row, &code)| if code == NO_CATEGORY { keys.len() + row } else { code as usize })
-        .collect())
 }
 
 /// The training rows and the held-out ones, each in the table's order.

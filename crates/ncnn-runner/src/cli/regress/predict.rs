@@ -1,19 +1,19 @@
 //! `ncnn regress predict`.
 
-use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
 use convex_inc::Model;
-use ncnn_report::spreadsheet_text;
 
-use super::ReadingArgs;
-use crate::cli::{check_output, write_file};
+use super::prediction_file::PredictionFormat;
+use super::predictions::Predictions;
+use crate::output::Outputs;
+use crate::tables::Reading;
 
 #[derive(clap::Args)]
 pub(crate) struct Predict {
-    /// CSV, TSV, whitespace-separated, ARFF or Parquet. Columns are matched by name
+    /// CSV, TSV, whitespace-separated, ARFF, Parquet or a workbook. Columns are matched by name
     table: PathBuf,
     /// A model from `ncnn regress fit` or from an experiment
     #[arg(long)]
@@ -22,8 +22,8 @@ pub(crate) struct Predict {
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     keep: Vec<String>,
     #[command(flatten)]
-    reading: ReadingArgs,
-    /// The CSV file [default: standard output]
+    reading: Reading,
+    /// A .csv, .tsv, .csv.gz or .parquet file [default: CSV on standard output]
     #[arg(short, long, value_name = "OUT.csv")]
     output: Option<PathBuf>,
 }
@@ -34,10 +34,13 @@ impl Predict {
         let bytes = std::fs::read(&self.model).with_context(|| format!("cannot read {shown}"))?;
         let model = Model::from_bytes(&bytes).with_context(|| shown.to_string())?;
         if let Some(path) = &self.output {
-            check_output(path, &[&self.table, &self.model])?;
-            return write_file(path, |file| self.write(&model, file));
+            let (mut outputs, format) =
+                (Outputs::new([&self.table, &self.model]), PredictionFormat::of(path)?);
+            outputs.check(path)?;
+            outputs.write(path, |file| self.write(&model, format, file))?;
+            return outputs.commit();
         }
-        match self.write(&model, &mut io::stdout().lock()) {
+        match self.write(&model, PredictionFormat::CSV, &mut io::stdout().lock()) {
             // A reader such as `head` has had enough.
             Err(error)
                 if error
@@ -50,37 +53,23 @@ impl Predict {
         }
     }
 
-    fn write(&self, model: &Model, out: &mut dyn Write) -> anyhow::Result<()> {
-        let (mut first, mut number) = (true, String::new());
-        self.reading.predict(model, &self.table, |batch, predictions| {
-            let kept = self
-                .keep
-                .iter()
-                .map(|name| batch.header().select(name))
-                .collect::<Result<Vec<_>, _>>();
-            let (kept, mut csv) = (
-                kept.with_context(|| self.table.display().to_string())?,
-                csv::Writer::from_writer(Vec::new()),
-            );
-            if std::mem::take(&mut first) {
-                for name in kept.iter().map(|&column| &batch.header().names()[column]) {
-                    csv.write_field(&*spreadsheet_text(if name == "prediction" {
-                        "prediction_kept"
-                    } else {
-                        name
-                    }))?;
-                }
-                csv.write_record(["prediction"])?;
-            }
-            for (row, prediction) in predictions.iter().enumerate() {
-                kept.iter().try_for_each(|&column| {
-                    csv.write_field(&*spreadsheet_text(&batch.column(column).get(row).text()))
-                })?;
-                number.clear();
-                write!(number, "{prediction:?}")?;
-                csv.write_record([&number])?;
-            }
-            Ok(out.write_all(&csv.into_inner()?)?)
+    fn write(
+        &self,
+        model: &Model,
+        format: PredictionFormat,
+        out: &mut dyn Write,
+    ) -> anyhow::Result<()> {
+        let predictions = Predictions { model, path: &self.table, reading: &self.reading };
+        let reader = predictions.open()?;
+        self.reading.require_use(&[&reader])?;
+        format.write(out, |append| {
+            predictions.each_batch(reader, |batch, predictions| {
+                let find = |name: &String| {
+                    batch.header().select(name).and_then(|at| batch.require_read(at).map(|()| at))
+                };
+                let kept = self.keep.iter().map(find).collect::<Result<Vec<_>, _>>();
+                append(batch, &kept.with_context(|| self.table.display().to_string())?, predictions)
+            })
         })
     }
 }

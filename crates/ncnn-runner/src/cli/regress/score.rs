@@ -1,7 +1,5 @@
 //! A model's score beside two yardsticks, and its charts.
 
-use std::path::Path;
-
 use convex_inc::Point;
 use ncnn_report::{Plot, Series};
 
@@ -46,7 +44,7 @@ impl Score {
         print(table(&["model", "RMSE", "MAE", "R²"], self.predicted.iter().map(row).collect()));
     }
 
-    pub(super) fn draw(&self, target: &str, path: &Path) -> anyhow::Result<()> {
+    pub(super) fn png(&self, target: &str) -> anyhow::Result<Vec<u8>> {
         let (name, predicted) = self.predicted.last().expect("the fitted model is there");
         let dots = self
             .actual
@@ -66,11 +64,11 @@ impl Score {
             ],
             ..Plot::default()
         };
-        Ok(plot.save(path)?)
+        Ok(plot.png()?)
     }
 }
 
-pub(super) fn draw_curve(curve: &[Point], path: &Path) -> anyhow::Result<()> {
+pub(super) fn curve_png(curve: &[Point]) -> anyhow::Result<Vec<u8>> {
     let line = |label, of: fn(&Point) -> Option<f64>| {
         Series::line(
             label,
@@ -89,5 +87,5 @@ pub(super) fn draw_curve(curve: &[Point], path: &Path) -> anyhow::Result<()> {
         series,
         ..Plot::default()
     }
-    .save(path)?)
+    .png()?)
 }

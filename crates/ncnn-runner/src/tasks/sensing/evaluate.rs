@@ -3,21 +3,26 @@
 use std::fmt::Write;
 use std::time::Instant;
 
-use ncnn_cs::{Decoder, ImageSet, Quality, Selection, Sensing, Shape, Window};
+use ncnn_cs::{Decoder, ImageSet, Levels, Quality, Selection, Sensing, Shape, Window};
 use ncnn_datasets::MatrixFormat;
 
 use crate::{Context, Outcome, Samples, TaskError};
 
 const SAMPLES: usize = 10;
 
-/// Adds the figures to `outcome`, and writes each image's to `images.csv`. With `export`, the
-/// matrix, the measurements and the true images are saved too.
+pub(super) struct Scoring {
+    pub(super) levels: Levels,
+    pub(super) window: Window,
+    /// Whether the matrix, the measurements and the true images are saved too.
+    pub(super) export: bool,
+}
+
+/// Adds the figures to `outcome`, and writes each image's to `images.csv`.
 pub(super) fn evaluate(
     decoder: &dyn Decoder,
     sensing: &Sensing,
     test: Selection,
-    window: Window,
-    export: bool,
+    Scoring { levels, window, export }: Scoring,
     context: &Context<'_>,
     mut outcome: Outcome,
 ) -> Result<Outcome, TaskError> {
@@ -31,8 +36,10 @@ pub(super) fn evaluate(
         let start = Instant::now();
         let recovery = decoder.recover(&measured)?;
         seconds += start.elapsed().as_secs_f64();
-        qualities.extend(Quality::of_each(&truth, &recovery.images, shape, window)?);
-        let first = |images: &[f32]| images[..images.len().min(SAMPLES * shape.pixels())].to_vec();
+        let [true_levels, recovered] = [&truth, &recovery.images].map(|it| levels.over_peak(it));
+        qualities.extend(Quality::of_each(&true_levels, &recovered, shape, window)?);
+        let first =
+            |images: &[f32]| levels.shown(&images[..images.len().min(SAMPLES * shape.pixels())]);
         outcome.samples.get_or_insert_with(|| Samples {
             height,
             width,
@@ -51,6 +58,7 @@ pub(super) fn evaluate(
     let mut table = "image,rre,psnr,ssim,stop\n".to_owned();
     for (at, (Quality { rre, psnr, ssim }, image)) in qualities.iter().zip(test.indices).enumerate()
     {
+        let ssim = if ssim.is_nan() { String::new() } else { ssim.to_string() };
         writeln!(
             table,
             "{image},{rre},{psnr},{ssim},{}",
@@ -84,6 +92,10 @@ pub(super) fn evaluate(
     if let Some(stop) = super::problem::describe_stops(&stops) {
         let mean = iterations.iter().sum::<usize>() as f64 / count as f64;
         outcome = outcome.with_metric("iterations", mean).with_note("stop", stop);
+    }
+    if let Err(cause) = window.check(shape) {
+        outcome.metrics.retain(|(name, _)| name != "ssim");
+        return Ok(outcome.with_note("ssim_window", cause.to_string()));
     }
     Ok(outcome.with_note(
         "ssim_window",

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use ncnn_cs::{Fitted, Method, Selection, Sensing, Window};
+use ncnn_cs::{Fitted, Levels, Method, Selection, Sensing, Window};
 use ncnn_datasets::{ImageOptions, ImageSource, Size};
 use ncnn_kernels::Kernels;
 use rand::seq::SliceRandom;
@@ -20,6 +20,7 @@ pub use method::{NoDecoders, UserMethod};
 use crate::{
     Context, Cores, Curve, Description, Environment, Inputs, Outcome, Task, TaskError, memory,
 };
+use evaluate::{Scoring, evaluate};
 use method::Choice;
 use problem::{Loaded, MatrixSource, NOISE_STD, shape_of};
 
@@ -69,7 +70,18 @@ fn refusal(table: &'static str) -> impl Fn(ncnn_cs::Error) -> TaskError {
 
 impl<U: UserMethod> Params<U> {
     fn source(&self, env: &Environment) -> ImageSource {
-        ImageSource::parse(&self.dataset, &env.path("dataset", ""))
+        match ImageSource::parse(&self.dataset, Path::new("")) {
+            ImageSource::Path(_) => ImageSource::Path(env.path("dataset", &self.dataset)),
+            known => known,
+        }
+    }
+
+    fn has_own_images(&self) -> bool {
+        matches!(ImageSource::parse(&self.dataset, Path::new("")), ImageSource::Path(_))
+    }
+
+    fn options(&self) -> ImageOptions {
+        ImageOptions { crop: self.crop, resize: self.resize, limit: self.limit }
     }
 
     fn known_size(&self) -> Option<Size> {
@@ -78,16 +90,22 @@ impl<U: UserMethod> Params<U> {
 
     fn matrix(&self, env: &Environment) -> Result<Arc<MatrixSource>, TaskError> {
         let base = env.path("sensing_matrix", "");
-        env.cached(&self.sensing_matrix, || Ok(MatrixSource::open(&self.sensing_matrix, &base)?))
+        let open = || {
+            MatrixSource::open(&self.sensing_matrix, &base)
+                .map_err(|it| TaskError::failed(format!("{it:#}")))
+        };
+        if MatrixSource::drawn(&self.sensing_matrix).is_none() {
+            env.path("sensing_matrix", &self.sensing_matrix);
+        }
+        env.cached(&self.sensing_matrix, open)
     }
 
     fn images(&self, env: &Environment) -> Result<Arc<Loaded>, TaskError> {
-        let (source, options) = (
-            self.source(env),
-            ImageOptions { crop: self.crop, resize: self.resize, limit: self.limit },
-        );
+        let (source, options) = (self.source(env), self.options());
         env.cached(&format!("{source:?} {options:?}"), || {
-            Ok(Loaded(source.load(env.data(), &options)?))
+            let images = Loaded(source.load(env.data(), &options)?);
+            images.require_set().map_err(TaskError::failed)?;
+            Ok(images)
         })
     }
 
@@ -143,9 +161,8 @@ impl<U: UserMethod> Task for SensingTask<U> {
         {
             return Err(TaskError::invalid(key, format!("`{key}` must be at least 1")));
         }
-        let shape = shape_of(params.known_size().unwrap_or(Size::square(11)));
+        let shape = shape_of(params.known_size().unwrap_or(Size::square(1)));
         Sensing::check_size(params.measurements.unwrap_or(1), shape).map_err(refusal(""))?;
-        params.ssim_window.check(shape).map_err(|error| TaskError::invalid("resize", error))?;
         params.method.check(params.measurements)
     }
 
@@ -166,7 +183,9 @@ impl<U: UserMethod> Task for SensingTask<U> {
             });
         Description {
             dataset: ImageSource::parse(&params.dataset, Path::new("")).name(),
-            version: params.method.version(),
+            // How files are read decides the result too.
+            version: params.method.version() + (u32::from(params.has_own_images()) << 16),
+            can_be_cut_off: matches!(params.method, Choice::Standard(_)),
             metrics: metrics.map(str::to_owned).into(),
             curves: ["loss", "validation_psnr"]
                 .map(|name| (name.to_owned(), "steps".to_owned()))
@@ -179,6 +198,7 @@ impl<U: UserMethod> Task for SensingTask<U> {
 
     fn inputs(&self, params: &Params<U>, env: &Environment) -> Result<Inputs, TaskError> {
         let source = params.source(env);
+        source.check_header(env.data(), &params.options())?;
         let checksum = env.cached(&format!("{source:?}"), || Ok(source.checksum(env.data())?))?;
         let mut inputs = Inputs::from([("the images".to_owned(), checksum.to_string())]);
         if let MatrixSource::File { checksum, rows, .. } = &*params.matrix(env)? {
@@ -202,7 +222,6 @@ impl<U: UserMethod> Task for SensingTask<U> {
     ) -> Result<Outcome, TaskError> {
         let (images, matrix) = (params.images(context.env())?, params.matrix(context.env())?);
         let (shape, count) = (shape_of(images.0.size()), images.0.count());
-        params.ssim_window.check(shape)?;
         let (test, train) = params.split(count)?;
         let mut order: Vec<usize> = (0..count).collect();
         order.shuffle(&mut context.rng("split"));
@@ -214,7 +233,7 @@ impl<U: UserMethod> Task for SensingTask<U> {
             .map_err(TaskError::failed)?;
         let sensing = matrix
             .sensing(measurements, shape, &mut context.rng("matrix"))
-            .map_err(TaskError::failed)?;
+            .map_err(|error| TaskError::failed(format!("{error:#}")))?;
         let [testing, training] = [params.noise_std, params.train_noise_std]
             .map(|level| sensing.clone().with_noise_std(level.unwrap_or(NOISE_STD)));
 
@@ -240,14 +259,12 @@ impl<U: UserMethod> Task for SensingTask<U> {
                     .extend((!trained.curve.is_empty()).then(|| (name.to_owned(), Curve { x, y })));
             }
         }
-        evaluate::evaluate(
-            fitted.decoder(),
-            &testing?,
-            test,
-            params.ssim_window,
-            params.export,
-            context,
-            outcome,
-        )
+        let levels = Levels::of(&*images);
+        let scoring = Scoring { levels, window: params.ssim_window, export: params.export };
+        let outcome = evaluate(fitted.decoder(), &testing?, test, scoring, context, outcome)?;
+        Ok(match params.has_own_images() {
+            true => outcome.with_note("scored_on", images.describe(levels)),
+            false => outcome,
+        })
     }
 }

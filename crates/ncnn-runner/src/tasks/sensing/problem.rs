@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use ncnn_cs::{ImageSet, Sensing, Shape, Stop};
+use ncnn_cs::{ImageSet, Levels, Sensing, Shape, Stop, WholeNumbers};
 use ncnn_datasets::{Images, MatrixReader, Size, file_checksum};
 use rand::Rng;
+
+use crate::memory;
 
 /// The paper's noise, which is the default with a matrix that is drawn.
 pub(crate) const NOISE_STD: f32 = 0.01;
@@ -33,6 +35,28 @@ impl ImageSet for Loaded {
     fn write(&self, index: usize, out: &mut [f32]) {
         self.0.write_f32(index, out);
     }
+
+    fn whole_numbers(&self) -> Option<WholeNumbers> {
+        self.0.depth().map(|depth| WholeNumbers { white: depth.white(), bounds: depth.bounds() })
+    }
+}
+
+impl Loaded {
+    /// What PSNR, SSIM and pictures take for black and white, in words.
+    pub(crate) fn describe(&self, levels: Levels) -> String {
+        let white = self.0.depth().map_or(1.0, |depth| depth.white());
+        let (black, white) = (levels.black * white, levels.white * white);
+        let bits = (f64::from(white) + 1.0).log2();
+        match (self.0.depth(), black == 0.0 && (bits - bits.round()).abs() < 1e-6) {
+            (Some(_), true) => format!("{bits:.0}-bit levels, from 0 to {white}"),
+            _ => format!("levels from {black} to {white}"),
+        }
+    }
+
+    /// Refuses an array that was read as one image, where a set of them is needed.
+    pub(crate) fn require_set(&self) -> anyhow::Result<()> {
+        self.0.doubt().map_or(Ok(()), |doubt| Err(anyhow::anyhow!("{doubt}")))
+    }
 }
 
 pub(crate) enum MatrixSource {
@@ -50,13 +74,24 @@ impl MatrixSource {
         }
     }
 
-    /// Takes `gaussian` or `bernoulli`, and reads anything else as a path from `base`.
-    pub(crate) fn open(text: &str, base: &Path) -> Result<Self, ncnn_datasets::Error> {
+    /// Takes `gaussian` or `bernoulli`, and reads anything else as a path from `base`. A matrix that
+    /// is too large is refused before it is read.
+    pub(crate) fn open(text: &str, base: &Path) -> anyhow::Result<Self> {
         if let Some(drawn) = Self::drawn(text) {
             return Ok(drawn);
         }
         let path = base.join(text);
         let reader = MatrixReader::open(&path)?;
+        let rows = reader.expected_rows().max(1);
+        // Every method needs room for three copies at least.
+        Sensing::check_size(rows, Shape::new(1, 1))
+            .map_err(anyhow::Error::from)
+            .and_then(|()| {
+                memory::require((12 * rows as u64).saturating_mul(reader.columns() as u64))
+            })
+            .with_context(|| {
+                format!("{}: a matrix of {rows} x {}", path.display(), reader.columns())
+            })?;
         let (columns, values) = (reader.columns(), reader.read_all()?);
         Ok(Self::File {
             checksum: file_checksum(&path)?,

@@ -67,6 +67,7 @@ impl Task for Theory {
         let check = params.check();
         Description {
             version: 1,
+            can_be_cut_off: true,
             metrics: check.metrics().iter().map(|&name| name.into()).collect(),
             curves: check.curves().iter().map(|&name| (name.into(), "neurons".into())).collect(),
             ..Description::default()

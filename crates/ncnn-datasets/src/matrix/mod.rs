@@ -1,13 +1,15 @@
-//! Rows of numbers, in `.npy` or CSV. They are never rescaled.
+//! Rows of numbers, in `.npy`, text or a workbook. They are never rescaled.
+
+mod text;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use ncnn_columns::{Fault, Format, Kind, RawTable};
-
 use crate::file::{self, Signature};
 use crate::npy::{self, NpyReader};
-use crate::{Error, TableReader};
+use crate::tables::Opened;
+use crate::{Error, ReadOptions};
+use text::TextMatrix;
 
 /// Reads a matrix of finite numbers, a few rows at a time.
 pub struct MatrixReader {
@@ -19,25 +21,30 @@ pub struct MatrixReader {
 
 enum Source {
     Npy(NpyReader),
-    Text(Box<TableReader>, Format),
+    Text(Box<TextMatrix>),
 }
 
 impl MatrixReader {
-    /// Opens an `.npy` file, whose axes after the first make up a row, or a text file, whose header
-    /// and unnamed index column are passed over.
+    /// Opens an `.npy` file, whose axes after the first make up a row, or a text file or workbook,
+    /// whose header and index column are passed over. No row of numbers is, and a gap is an error.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let (columns, source) = if file::open(path)?.0 == Signature::Npy {
+        let invalid = |cause: String| Error::invalid(path, cause);
+        let (signature, bytes) = file::open(path)?;
+        let (columns, source) = if signature == Signature::Npy {
             let mut array = NpyReader::open(path)?;
             array.widen();
             (array.row_length(), Source::Npy(array))
+        } else if path.extension().is_some_and(|it| ["mat", "npz"].iter().any(|name| it == *name)) {
+            return Err(invalid(
+                "this format is not read\n  help: save the array as .npy or CSV".into(),
+            ));
+        } else if let Opened::Grid(records, head) =
+            Opened::new(path, signature, bytes, &ReadOptions::default())?
+        {
+            let matrix = TextMatrix::new(*records, &head).map_err(invalid)?;
+            (matrix.columns(), Source::Text(Box::new(matrix)))
         } else {
-            let table = TableReader::open(path, None)?;
-            let header = table.header();
-            let indexed = !header.is_named(0) && !header.is_unnamed();
-            (
-                header.names().len() - usize::from(indexed),
-                Source::Text(Box::new(table), Format::number(None)),
-            )
+            return Err(invalid("this is ARFF\n  help: save the numbers as .npy or CSV".into()));
         };
         Ok(Self { path: path.to_owned(), source, columns, rows_read: 0 })
     }
@@ -47,14 +54,22 @@ impl MatrixReader {
         self.columns
     }
 
+    /// The number of rows, without reading them. That of a text file is a guess from its size.
+    pub fn expected_rows(&self) -> usize {
+        match &self.source {
+            Source::Npy(array) => array.shape()[0],
+            Source::Text(matrix) => {
+                self.path.metadata().map_or(0, |file| file.len() as usize / matrix.row_bytes)
+            }
+        }
+    }
+
     /// Up to `rows` more rows, row-major. It is empty at the end.
     pub fn next_rows(&mut self, rows: usize) -> Result<Vec<f32>, Error> {
         let values = match &mut self.source {
             Source::Npy(array) => array.next_rows(rows)?,
-            Source::Text(table, format) => {
-                let raw = table.next_rows(rows)?;
-                numbers(&raw, format, self.columns)
-                    .map_err(|cause| Error::invalid(&self.path, cause))?
+            Source::Text(matrix) => {
+                matrix.next_rows(rows).map_err(|cause| Error::invalid(&self.path, cause))?
             }
         };
         if let Some(at) = values.iter().position(|value| !value.is_finite()) {
@@ -72,34 +87,17 @@ impl MatrixReader {
     /// All the rows that are left.
     pub fn read_all(mut self) -> Result<Vec<f32>, Error> {
         let (mut values, rows) = (Vec::new(), (1 << 22) / self.columns + 1);
+        if let Source::Npy(array) = &self.source {
+            let count = (array.shape()[0] - self.rows_read) * self.columns;
+            values.try_reserve_exact(count).map_err(|_| {
+                Error::invalid(&self.path, format!("its {count} values do not fit in memory"))
+            })?;
+        }
         while let more @ [_, ..] = &self.next_rows(rows)?[..] {
             values.extend(more);
         }
         Ok(values)
     }
-}
-
-/// The last `columns` of each row. One decimal mark serves the whole file.
-fn numbers(
-    raw: &RawTable,
-    format: &mut Format,
-    columns: usize,
-) -> Result<Vec<f32>, ncnn_columns::Error> {
-    let width = raw.header().names().len();
-    let cells = || {
-        (0..raw.rows()).flat_map(|row| (width - columns..width).map(move |column| (row, column)))
-    };
-    let cell = |(row, column): (usize, usize)| raw.column(column).get(row);
-    if format.convention.is_none() {
-        format.convention = format.evidence(cells().map(cell)).or(raw.usual_decimal());
-    }
-    let parse = |at @ (row, column)| {
-        let blank =
-            || Fault::Unreadable { text: cell(at).text().into_owned(), expected: Kind::Number };
-        let value = format.parse(cell(at)).and_then(|value| value.ok_or_else(blank));
-        value.map(|value| value as f32).map_err(|fault| raw.error(row, column, fault))
-    };
-    cells().map(parse).collect()
 }
 
 /// How rows of `f32` are written.

@@ -1,52 +1,21 @@
 //! `task = "regression"`: fit on some rows of a table, and predict the others.
 
+mod params;
+
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Instant;
 
 use convex_inc::{Extras, Lesson, Method, Model, Point, Rows};
-use ncnn_columns::{Numeric, Table, Typing};
-use ncnn_datasets::TableSource;
+use ncnn_columns::{Column, Kind, Numeric, Table};
 use ncnn_kernels::Kernels;
-use rand::seq::SliceRandom;
-use serde::{Deserialize, Serialize};
 
-use crate::tables::AnyTable;
 use crate::{Context, Cores, Curve, Description, Environment, Inputs, Outcome, Task, TaskError};
+use params::{Params, Scaling};
 
 pub(crate) struct Regression;
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Scaling {
-    /// Each method scales by its training rows, and errors are in the target's units.
-    #[default]
-    Training,
-    /// The paper's: by the range of all rows, test rows included, and errors are on the [0, 1] scale.
-    WholeTable,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Params {
-    dataset: String,
-    target: Option<String>,
-    ignore: Option<Vec<String>>,
-    categorical: Option<Vec<String>>,
-    train: Option<usize>,
-    test: Option<usize>,
-    #[serde(default)]
-    scaling: Scaling,
-    #[serde(default)]
-    timed: bool,
-    method: Method,
-}
-
-/// A table whose rows all have a target.
-struct Loaded {
-    table: Table,
-    target: usize,
-}
+/// The most columns that a job's note names.
+const NAMED_COLUMNS: usize = 40;
 
 /// A table as the paper scales it: inputs to [−1, 1] and the target to [0, 1], over all rows.
 pub(crate) struct WholeTable(pub(crate) Numeric);
@@ -87,56 +56,6 @@ pub(crate) fn rmse(predictions: &[f64], targets: impl IntoIterator<Item = f64>) 
     (squares.sum::<f64>() / predictions.len() as f64).sqrt()
 }
 
-impl Params {
-    fn source(&self, base: &Path) -> TableSource {
-        TableSource::parse(&self.dataset, base)
-    }
-
-    fn key(&self) -> String {
-        format!("{:?}", (&self.dataset, &self.target, &self.ignore, &self.categorical))
-    }
-
-    fn table(&self, env: &Environment) -> Result<Arc<Loaded>, TaskError> {
-        env.cached(&self.key(), || {
-            let [ignore, categorical] =
-                [&self.ignore, &self.categorical].map(|names| names.clone().unwrap_or_default());
-            let typing = Typing {
-                ignore,
-                categorical,
-                numeric: self.target.iter().cloned().collect(),
-                ..Typing::default()
-            };
-            let table = match self.source(&env.path("dataset", "")) {
-                TableSource::Path(path) => AnyTable::read(&path, None, &typing)
-                    .map_err(|error| TaskError::failed(format!("{error:#}")))?,
-                known => known.load(env.data(), &typing)?,
-            };
-            let target = table.header().select(self.target.as_deref().unwrap_or("last"))?;
-            let table = table.with_target(target)?;
-            table.notes().iter().for_each(|note| tracing::warn!("{}: {note}", self.dataset));
-            Ok(Loaded { table, target })
-        })
-    }
-
-    /// How many of `count` rows are for testing and for training.
-    fn split(&self, count: usize) -> Result<(usize, usize), TaskError> {
-        let usual = self.source(Path::new("")).paper_train_rows().unwrap_or(count * 4 / 5);
-        let test = self.test.unwrap_or(count.saturating_sub(usual.max(self.train.unwrap_or(0))));
-        let train = self.train.unwrap_or(count.saturating_sub(test));
-        if train == 0 || test == 0 || train.saturating_add(test) > count {
-            let key = if self.train.is_some() { "train" } else { "test" };
-            return Err(TaskError::invalid(
-                key,
-                format!(
-                    "{} has {count} rows, which cannot give {train} to `train` and {test} to `test`",
-                    self.dataset
-                ),
-            ));
-        }
-        Ok((test, train))
-    }
-}
-
 impl Task for Regression {
     type Params = Params;
 
@@ -145,7 +64,7 @@ impl Task for Regression {
     }
 
     fn resolve(&self, params: &mut Params) -> Result<(), TaskError> {
-        if matches!(params.source(Path::new("")), TableSource::Path(_)) && params.target.is_none() {
+        if params.is_own_table() && params.target.is_none() {
             let message = format!(
                 "`{}` is not a known set, and a table of your own needs `target`",
                 params.dataset
@@ -163,14 +82,16 @@ impl Task for Regression {
 
     fn describe(&self, params: &Params) -> Description {
         let source = params.source(Path::new(""));
-        let cores = match (&source, &params.method) {
+        let cores = match params.method {
             _ if params.timed => Cores::OneAlone,
-            (TableSource::Path(_), Method::Auto(_)) => Cores::All,
+            Method::Auto(_) if params.is_own_table() => Cores::All,
             _ => Cores::One,
         };
         Description {
             dataset: source.name(),
-            version: 1,
+            // How a file is read decides the result too.
+            version: if params.is_own_table() { 2 } else { 1 },
+            can_be_cut_off: true,
             metrics: ["train_rmse", "test_rmse", "neurons", "fit_seconds"]
                 .map(str::to_owned)
                 .into(),
@@ -187,7 +108,7 @@ impl Task for Regression {
         let checksum = env.cached(&params.dataset, || {
             Ok(params.source(&env.path("dataset", "")).checksum(env.data())?)
         })?;
-        params.split(params.table(env)?.table.rows())?;
+        params.sizes(params.table(env)?.table.rows())?;
         Ok(Inputs::from([(params.source(Path::new("")).name(), checksum.to_string())]))
     }
 
@@ -197,7 +118,7 @@ impl Task for Regression {
         context: &Context<'_>,
         device: &B::Device,
     ) -> Result<Outcome, TaskError> {
-        let (_, rows) = params.split(params.table(context.env())?.table.rows())?;
+        let (_, rows) = params.sizes(params.table(context.env())?.table.rows())?;
         if suits::<B>(&params.method, rows) {
             return run::<B>(params, context, device);
         }
@@ -219,17 +140,18 @@ fn run<B: Kernels>(
 ) -> Result<Outcome, TaskError> {
     let loaded = params.table(context.env())?;
     let (table, target, rng) = (&loaded.table, loaded.target, &mut context.rng("fit"));
-    let (test, train) = params.split(table.rows())?;
-    let mut order = Vec::from_iter(0..table.rows());
-    order.shuffle(&mut context.rng("split"));
-    let (test, train) = (&order[..test], &order[test..][..train]);
+    let [test, train] = &params.split(&loaded, &mut context.rng("split"))?;
+    let (groups, mut inputs) = (loaded.groups.as_deref(), None);
 
     let (errors, neurons, seconds, curve, scaling) = if params.scaling == Scaling::WholeTable {
         let whole = context.env().cached(&params.key(), || Ok(WholeTable::new(table, target)?))?;
-        let ((x, y), (x_test, y_test)) = (whole.take(train), whole.take(test));
+        let [test, train] = [test, train].map(|rows| table.repeated_by_weight(rows));
+        let ((x, y), (x_test, y_test)) = (whole.take(&train), whole.take(&test));
+        let groups = groups.map(|all| Vec::from_iter(train.iter().map(|&row| all[row])));
+        let groups = groups.or_else(|| table.is_weighted().then(|| train.clone()));
         let (x, x_test) = (Rows::new(&x, whole.0.columns)?, Rows::new(&x_test, whole.0.columns)?);
         let (extras, start) = (
-            Extras { groups: None, watched: Some((x_test, &y_test)), scaled: true },
+            Extras { groups: groups.as_deref(), watched: Some((x_test, &y_test)), scaled: true },
             Instant::now(),
         );
         let fit = params.method.fit::<B, f64>(x, &y, extras, rng, device)?;
@@ -245,11 +167,13 @@ fn run<B: Kernels>(
         )
     } else {
         let (lesson, start) =
-            (Lesson { table, target, rows: train, groups: None, watched: test }, Instant::now());
+            (Lesson { table, target, rows: train, groups, watched: test }, Instant::now());
         let (model, curve) = Model::fit::<B>(lesson, &params.method, rng, device)?;
         let (seconds, targets) = (start.elapsed().as_secs_f64(), table.numbers(target)?);
         context.save("model.bin", &model.to_bytes())?;
+        inputs = Some(Vec::from_iter(model.inputs().map(str::to_owned)));
         let error = |rows: &[usize]| {
+            let rows = &table.repeated_by_weight(rows);
             model
                 .predict_rows(table, rows)
                 .map(|found| rmse(&found, rows.iter().map(|&row| targets[row])))
@@ -262,12 +186,15 @@ fn run<B: Kernels>(
             "training rows; errors are in the target's units",
         )
     };
-    let outcome = Outcome::default()
+    let mut outcome = Outcome::default()
         .with_metric("train_rmse", errors[0])
         .with_metric("test_rmse", errors[1])
         .with_metric("neurons", neurons as f64)
         .with_metric("fit_seconds", seconds)
         .with_note("scaled_on", scaling);
+    if params.is_own_table() {
+        outcome.notes.extend(column_notes(table, target, inputs.as_deref()));
+    }
     let along =
         |of: fn(&Point) -> Option<f64>| Curve::counted(curve.iter().filter_map(of).collect());
     Ok(match params.method {
@@ -276,4 +203,38 @@ fn run<B: Kernels>(
             .with_curve("test_rmse", along(|point| point.held_out_rmse)),
         _ => outcome,
     })
+}
+
+/// Which columns were inputs, and as what, and which were not. With no list of `inputs`, all that
+/// were read were.
+fn column_notes(table: &Table, target: usize, inputs: Option<&[String]>) -> Vec<(String, String)> {
+    let (mut used, mut unused) = (Vec::new(), Vec::new());
+    let inputs = inputs.map(|names| std::collections::HashSet::<_>::from_iter(names));
+    let columns = table.header().names().iter().zip(table.columns()).enumerate();
+    for (_, (name, column)) in columns.filter(|(index, _)| *index != target) {
+        let kind = match column {
+            Column::Numbers { format, .. } if format.kind.is_date() => "date",
+            Column::Numbers { format, .. } if matches!(format.kind, Kind::Time { .. }) => "time",
+            Column::Numbers { .. } => "number",
+            Column::Categories { .. } => "categories",
+            Column::Ignored => "",
+        };
+        match !kind.is_empty() && inputs.as_ref().is_none_or(|inputs| inputs.contains(name)) {
+            true => used.push(format!("{name} ({kind})")),
+            false => unused.push(name.clone()),
+        }
+    }
+    let list = |mut names: Vec<String>| {
+        let more = names.len().saturating_sub(NAMED_COLUMNS);
+        names.truncate(NAMED_COLUMNS);
+        names.extend((more > 0).then(|| format!("and {more} more")));
+        names.join(", ")
+    };
+    let notes =
+        [("inputs", list(used)), ("not_used", list(unused)), ("reading", table.notes().join("; "))];
+    notes
+        .into_iter()
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(name, text)| (name.to_owned(), text))
+        .collect()
 }

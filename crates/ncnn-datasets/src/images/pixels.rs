@@ -1,0 +1,116 @@
+//! The channels of a pixel to one grey value, the same for every format.
+
+use super::{Depth, Images, Levels, Size};
+
+/// The grey of a colour, by ITU-R BT.601 as in JPEG.
+pub(super) fn grey([red, green, blue]: [f32; 3]) -> f32 {
+    green + 0.299 * (red - green) + 0.114 * (blue - green)
+}
+
+/// The type that a file holds its values in.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sample {
+    /// Whole numbers from 0 to this.
+    Unsigned(u16),
+    /// Signed or wider whole numbers, whose type says nothing of their range.
+    Whole,
+    Float,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Colour {
+    Grey,
+    Rgb,
+    Cmyk,
+}
+
+/// What the channel after the colour's is.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Alpha {
+    None,
+    Straight,
+    Premultiplied,
+}
+
+/// How the values of each pixel lie side by side.
+#[derive(Clone, Copy)]
+pub(super) struct Channels {
+    pub(super) count: usize,
+    pub(super) colour: Colour,
+    pub(super) alpha: Alpha,
+    pub(super) sample: Sample,
+}
+
+impl Channels {
+    /// Grey or RGB, with alpha as a second or fourth channel.
+    pub(super) fn usual(count: usize, sample: Sample) -> Self {
+        let colour = if count < 3 { Colour::Grey } else { Colour::Rgb };
+        let alpha = if count.is_multiple_of(2) { Alpha::Straight } else { Alpha::None };
+        Self { count, colour, alpha, sample }
+    }
+
+    /// A pixel's grey, laid over white.
+    fn flatten(self, pixel: &[f32]) -> f32 {
+        let white = match self.sample {
+            Sample::Unsigned(ceiling) => f32::from(ceiling),
+            Sample::Whole => 255.0,
+            Sample::Float => 1.0,
+        };
+        let (level, rest) = match (self.colour, pixel) {
+            (Colour::Rgb, [red, green, blue, rest @ ..]) => (grey([*red, *green, *blue]), rest),
+            (Colour::Cmyk, [cyan, magenta, yellow, black, rest @ ..]) => {
+                ((white - grey([*cyan, *magenta, *yellow])) * (1.0 - black / white), rest)
+            }
+            _ => (pixel[0], &pixel[1..]),
+        };
+        let cover = rest.first().map_or(1.0, |alpha| (alpha / white).clamp(0.0, 1.0));
+        match self.alpha {
+            Alpha::None => level,
+            Alpha::Straight => level * cover + white * (1.0 - cover),
+            Alpha::Premultiplied => level + white * (1.0 - cover),
+        }
+    }
+
+    /// Grey images of these values. `first` is the first one's place in its file, from 0.
+    pub(super) fn images(
+        self,
+        mut values: Vec<f32>,
+        size: Size,
+        first: usize,
+    ) -> Result<Images, String> {
+        if let Some(at) = values.iter().position(|value| !value.is_finite()) {
+            let (image, pixel) = (at / self.count / size.pixels(), at / self.count % size.pixels());
+            return Err(format!(
+                "image {}, row {}, column {} is {}, which is not a finite number",
+                first + image + 1,
+                pixel / size.width + 1,
+                pixel % size.width + 1,
+                values[at]
+            ));
+        }
+        if self.count > 1 {
+            values = values.chunks_exact(self.count).map(|pixel| self.flatten(pixel)).collect();
+        }
+        let largest =
+            values.iter().fold(0.0, |largest: f32, value| largest.max(value.abs())).round();
+        let depth = |ceiling| Some(Depth { ceiling, largest, chosen_white: None });
+        let depth = match self.sample {
+            Sample::Unsigned(ceiling) => depth(Some(ceiling.into())),
+            Sample::Whole => depth(None),
+            Sample::Float => None,
+        };
+        Ok(Images::new(Levels::Floats(values), size, depth))
+    }
+
+    /// As [`images`](Self::images) for one image, whose 8 bits stay 8 bits.
+    pub(super) fn image(self, values: Vec<f32>, size: Size, page: usize) -> Result<Images, String> {
+        Ok(match self.images(values, size, page)? {
+            Images { levels: Levels::Floats(greys), .. }
+                if self.sample == Sample::Unsigned(255) =>
+            {
+                Images::of_bytes(greys.into_iter().map(|grey| (grey + 0.5) as u8).collect(), size)
+            }
+            image => image,
+        })
+    }
+}
