@@ -2,19 +2,29 @@
 //! if `NCNN_DATA` names its folder, and those of Slurm run under `scripts/with-slurm`.
 #![cfg(unix)]
 
+mod devices;
+mod downloads;
 mod durability;
 mod files;
+mod frames;
+mod image_files;
+mod outputs;
+mod readings;
 mod regress;
 mod runs;
 mod sensing;
 mod slurm;
+mod slurm_stand_ins;
 mod standard;
 mod stored;
+mod table_files;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
+
+use ncnn_datasets::{MatrixFormat, MatrixReader};
 
 /// Six small regression jobs.
 const SWEEP: &str = r#"task = "regression"
@@ -103,6 +113,42 @@ impl Place {
         printed(self.command(args).output().unwrap(), 0)
     }
 
+    /// A command's standard output alone.
+    #[track_caller]
+    fn output(&self, args: &str) -> String {
+        let output = self.command(args).output().unwrap();
+        printed(output.clone(), 0);
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// Runs a line of the shell, in which `ncnn` is the binary.
+    fn shell(&self, line: &str) -> Output {
+        let own = self.command("");
+        let mut shell = Command::new("sh");
+        shell.arg("-c").arg(format!("ncnn() {{ \"$0\" \"$@\"; }}; {line}")).arg(own.get_program());
+        shell.envs(own.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell.current_dir(self.0.path()).output().unwrap()
+    }
+
+    /// Saves `f32` values as an array whose rows have this shape.
+    fn write_array(&self, name: &str, values: &[f32], row_shape: &[usize]) {
+        let (mut bytes, columns) = (Vec::new(), row_shape.iter().product::<usize>());
+        let format = MatrixFormat::of(Path::new(name)).unwrap();
+        format.start(&mut bytes, values.len() / columns, row_shape).unwrap();
+        format.append(&mut bytes, values, columns).unwrap();
+        self.write(name, bytes);
+    }
+
+    fn array(&self, name: &str) -> Vec<f32> {
+        MatrixReader::open(&self.path(name)).and_then(MatrixReader::read_all).unwrap()
+    }
+
+    /// Every file below a folder, hidden ones too.
+    fn files(&self, folder: &str) -> Vec<String> {
+        let listed = printed(self.shell(&format!("cd '{folder}' && find . ! -type d | sort")), 0);
+        listed.lines().map(|line| line[2..].to_owned()).collect()
+    }
+
     #[track_caller]
     fn fails(&self, args: &str, expected: &[&str]) {
         let text = printed(self.command(args).output().unwrap(), 1);
@@ -156,6 +202,23 @@ fn wait_until(happened: impl Fn() -> bool) {
 fn signal(child: &Child, name: &str) {
     let sent = Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status();
     assert!(sent.unwrap().success());
+}
+
+/// The start of an `.npy` file.
+fn npy_header(kind: &str, shape: &str) -> Vec<u8> {
+    let text = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': {shape}, }}");
+    [b"\x93NUMPY\x01\x00\x76\x00", format!("{text:117}\n").as_bytes()].concat()
+}
+
+/// Generated images of 12x12, with levels from 0 to 1.
+fn phantoms(count: usize) -> Vec<f32> {
+    use ncnn_datasets::{DataFolder, ImageOptions, ImageSource, Size};
+    let options = ImageOptions { crop: None, resize: Some(Size::square(12)), limit: Some(count) };
+    let images =
+        ImageSource::Phantoms.load(&DataFolder::new(None, PathBuf::new()), &options).unwrap();
+    let mut levels = vec![0.0; count * 144];
+    levels.chunks_mut(144).enumerate().for_each(|(index, out)| images.write_f32(index, out));
+    levels
 }
 
 fn number(row: &Row, key: &str) -> f64 {

@@ -3,7 +3,7 @@
 use super::{Place, number};
 
 /// The crop is a tenth of the rain, and 3 more on loam.
-fn field() -> String {
+pub(super) fn field() -> String {
     let row = |at: usize| {
         let rain = (at * 37 % 90) as f64 + 10.5;
         format!(
@@ -84,7 +84,7 @@ fn a_spreadsheets_export_gives_the_same_predictions() {
                 .contains("On the 120 rows")
         );
         ["clean", "saved"]
-            .map(|table| place.succeeds(&format!("regress predict {table}.csv --model {name}")))
+            .map(|table| place.output(&format!("regress predict {table}.csv --model {name}")))
     });
     assert!(
         predictions.as_flattened().iter().all(|text| *text == predictions[0][0])

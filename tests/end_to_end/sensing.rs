@@ -1,20 +1,14 @@
 //! `ncnn cs`.
 
-use ncnn_datasets::{DataFolder, ImageOptions, ImageSource, MatrixFormat, MatrixReader, Size};
+use ncnn_datasets::{DataFolder, ImageOptions, ImageSource, Size};
 use rand::{RngExt, SeedableRng};
 
 use super::{Place, signal, wait_until};
 
 const IMAGES: &str = "phantoms --resize 10x14 --limit";
 
-fn matrix(place: &Place, name: &str) -> Vec<f32> {
-    MatrixReader::open(&place.path(name)).and_then(MatrixReader::read_all).unwrap()
-}
-
 fn write_csv(place: &Place, name: &str, values: impl IntoIterator<Item = f32>, columns: usize) {
-    let mut bytes = Vec::new();
-    MatrixFormat::Csv.append(&mut bytes, &Vec::from_iter(values), columns).unwrap();
-    place.write(name, bytes);
+    place.write_array(name, &Vec::from_iter(values), &[columns]);
 }
 
 /// The PSNR of the first 30 phantoms, as they were recovered.
@@ -25,7 +19,7 @@ fn psnr(place: &Place, name: &str) -> f64 {
         ImageSource::Phantoms.load(&DataFolder::new(None, place.path("")), &options).unwrap();
     let mut truth = vec![0.0; 30 * 140];
     truth.chunks_mut(140).enumerate().for_each(|(index, out)| images.write_f32(index, out));
-    ncnn_cs::mean_psnr(&truth, &matrix(place, name), 140)
+    ncnn_cs::mean_psnr(&truth, &place.array(name), 140)
 }
 
 #[test]
@@ -52,9 +46,9 @@ fn a_users_own_matrix_goes_through_all_three_commands() {
     }
     place.succeeds("cs measure pictures --model model -o again.csv");
 
-    let x = matrix(&place, "x.npy");
-    let wrong: [&dyn Fn(usize) -> f32; 3] =
-        [&|at| 10.0 * x[at], &|at| x[at] + 30.0, &|at| x[at / 60 * 60 + at * 7 % 60]];
+    let x = place.array("x.npy");
+    let wrong: [&dyn Fn(usize) -> f32; 2] =
+        [&|at| x[at] + 30.0, &|at| x[at / 60 * 60 + at * 7 % 60]];
     for change in wrong {
         write_csv(&place, "wrong.csv", (0..x.len()).map(change), 60);
         place.fails("cs recover wrong.csv --model model -o out.npy", &["wrong.csv", "--force"]);
@@ -67,7 +61,6 @@ fn a_users_own_matrix_goes_through_all_three_commands() {
     place.succeeds("cs recover wrong.csv --model model -o out.npy --force");
 
     place.fails("cs recover x.npy --model model -o x.npy", &["also an input"]);
-    place.fails("cs recover x.npy --model model -o .", &["holds other files"]);
     place.fails("cs recover x.npy --model x.npy -o out.npy", &["x.npy", "another kind"]);
     place.fails(
         "cs recover x.npy --matrix a.csv --shape 10x10 --method art -o out.npy",

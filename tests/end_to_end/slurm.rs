@@ -94,3 +94,26 @@ fn preempted_or_timed_out_jobs_resume_and_ctrl_c_cancels() {
     place.succeeds("run y.toml --only method=ncnn --out local");
     assert_eq!(place.results("results/y"), place.results("local/y"));
 }
+
+#[test]
+#[ignore = "needs scripts/with-slurm"]
+fn a_closed_terminal_cancels_nothing_and_a_cancelled_job_stays_cancelled() {
+    drain();
+    let place = Place::with(&[("x.toml", SWEEP)]);
+    let (args, queued) = ("run x.toml --executor slurm --sbatch --hold", || {
+        slurm(&["squeue", "--noheader", "--format=%A"])
+    });
+    let mut child = place.start(args);
+    wait_until(|| !queued().is_empty());
+    let array = queued();
+    signal(&child, "HUP");
+    assert!(child.wait().unwrap().code() == Some(130) && queued() == array);
+
+    // This command follows an array that it did not submit.
+    let mut child = place.start(args);
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    slurm(&["scancel", array.trim()]);
+    assert!(child.wait().unwrap().code() == Some(1) && queued().is_empty());
+    place.succeeds("run x.toml --executor slurm --max-queued 1");
+    assert_eq!(place.results("results/x").len(), 6);
+}

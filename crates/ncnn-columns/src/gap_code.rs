@@ -3,7 +3,7 @@
 /// Fewer other values than this are a rating scale, on which one value may well lie apart.
 const LEAST_OTHERS: usize = 8;
 
-/// A round value at one end of a column, which many rows share and no other value comes near.
+/// A negative whole number or a customary code, at one end of a column, which many rows share and no other value comes near.
 pub(crate) struct GapCode {
     pub(crate) value: f64,
     pub(crate) count: usize,
@@ -24,7 +24,7 @@ impl GapCode {
             let is_customary = is_customary(value);
             let count = present().filter(|&other| other == value).count();
             let least = if is_customary { 1 } else { (values.len() / 200).max(3) };
-            if value == 0.0 || count < least || value.fract() != 0.0 && !is_customary {
+            if count < least || !is_customary && (value >= 0.0 || value.fract() != 0.0) {
                 return None;
             }
             // The other values, from the nearest to the farthest.
@@ -61,7 +61,7 @@ mod tests {
         assert_eq!(code(ramp(0.0, 0.01), -1.0), Some(-1.0));
         assert_eq!(code(ramp(-20.0, 0.5), -99.9), Some(-99.9));
         assert_eq!(code(ramp(0.0, 1.0), 9999.0), Some(9999.0));
-        assert_eq!(code(ramp(0.0, 1.0), 100.0), None);
+        assert_eq!(code(ramp(0.0, 1.0), 500.0), None);
         assert_eq!(code(ramp(0.0, 1.0), -1.0), None);
         assert_eq!(code(ramp(500.0, 1.0), 0.0), None);
         assert_eq!(code([1.0; 50].into_iter(), -1.0), None);

@@ -30,7 +30,9 @@ fn address_space() -> u64 {
             libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
         // SAFETY: the pointer is to an `rlimit` that outlives the call.
         unsafe { libc::getrlimit(resource, &mut limits) };
-        limits.rlim_cur as u64
+        #[allow(clippy::unnecessary_cast, reason = "it has 32 bits on some systems")]
+        let bytes = limits.rlim_cur as u64;
+        bytes
     };
     limit(libc::RLIMIT_AS).min(limit(libc::RLIMIT_DATA))
 }

@@ -103,6 +103,7 @@ impl RawTable {
                 let reason = "it is an index of row numbers (`--numeric` uses it)";
                 typed = Typed::unused(reason.to_owned());
             }
+            typed.note = typed.note.take().or_else(|| draft.doubt(&typed.column));
             Ok(typed)
         };
         let results: Vec<_> = drafts.into_par_iter().zip(formats).enumerate().map(read).collect();

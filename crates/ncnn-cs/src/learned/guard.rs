@@ -27,26 +27,42 @@ pub(super) struct Limits {
     pub(super) distances: [f32; 4],
     /// The 95th percentile and the greatest.
     pub(super) offsets: [f32; 2],
-    /// What the decoder leaves of their readings. Format version 1 does not hold it.
-    pub(super) residual: Option<Residual>,
+    /// Their means. Format version 1 does not hold them.
+    pub(super) usual: Option<Scores>,
 }
 
-/// The part of some readings that their recovered images would not give.
+/// Figures of one row of readings, or their means over rows. Distances are squared Mahalanobis ones.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Residual {
-    /// Its mean square, in the readings' units.
-    pub(super) square: f32,
-    /// Its squared Mahalanobis length.
+pub(super) struct Scores {
+    /// From the mean, and along the direction that an offset would move the row in.
     pub(super) distance: f32,
+    pub(super) offset: f32,
+    /// From zero: of the row, and of its readings in a random order.
+    pub(super) size: f32,
+    pub(super) size_if_shuffled: f32,
+    /// Of the part that the recovered image would not give: its mean square in the readings' units,
+    /// and its distance from zero.
+    pub(super) residual: f32,
+    pub(super) residual_size: f32,
 }
 
-/// How one row stands to the training readings.
-#[derive(Clone, Copy)]
-pub(super) struct Score {
-    /// The squared Mahalanobis distance.
-    pub(super) distance: f32,
-    /// Its size along the direction that an offset would move it in.
-    pub(super) offset: f32,
+impl Scores {
+    /// Whether the readings have little of the structure that their order gives training readings.
+    pub(super) fn is_as_shuffled(self) -> bool {
+        3.0 * self.size > self.size_if_shuffled
+    }
+
+    pub(super) fn mean(rows: &[Self]) -> Self {
+        let mean = |of: fn(&Self) -> f32| rows.iter().map(|row| of(row) / rows.len() as f32).sum();
+        Self {
+            distance: mean(|row| row.distance),
+            offset: mean(|row| row.offset),
+            size: mean(|row| row.size),
+            size_if_shuffled: mean(|row| row.size_if_shuffled),
+            residual: mean(|row| row.residual),
+            residual_size: mean(|row| row.residual_size),
+        }
+    }
 }
 
 impl Guard {
@@ -55,8 +71,11 @@ impl Guard {
             |rows: &Tensor<B, 2>| to_vec(B::product_transposed(rows.clone(), fit.root.clone()));
         let (transform, centre) = (turn(&fit.estimator.whitening), turn(&fit.estimator.centre));
         let guard = Self { transform, centre, limits: Limits::default() };
-        let (mut distances, mut offsets): (Vec<_>, Vec<_>) =
-            guard.scores(&lesson.measured).into_iter().map(|it| (it.distance, it.offset)).unzip();
+        let (mut distances, mut offsets): (Vec<_>, Vec<_>) = guard
+            .scores(&lesson.measured, &lesson.measured)
+            .into_iter()
+            .map(|it| (it.distance, it.offset))
+            .unzip();
         distances.sort_by(f32::total_cmp);
         offsets.sort_by(f32::total_cmp);
         let at = |sorted: &[f32], share: f32| {
@@ -68,7 +87,7 @@ impl Guard {
             .map(|(share, slack)| slack * at(&distances, share));
         let offsets =
             [(0.95, 2.0), (1.0, 4.0)].map(|(share, least)| at(&offsets, share).max(least));
-        Self { limits: Limits { distances, offsets, residual: None }, ..guard }
+        Self { limits: Limits { distances, offsets, usual: None }, ..guard }
     }
 
     pub(super) fn rank(&self) -> usize {
@@ -83,34 +102,35 @@ impl Guard {
         product(rows_of(measured, self.measurements()), rows_of(&self.transform, self.rank()))
     }
 
-    pub(super) fn scores(&self, measured: &[f32]) -> Vec<Score> {
-        let direction = self.whiten(&vec![1.0; self.measurements()]);
-        let length = dot(&direction, &direction).sqrt().max(f32::MIN_POSITIVE);
-        let score = |row: &mut [f32]| {
+    /// The figures of each row of `measured`, whose recovered images would give `explained`.
+    pub(super) fn scores(&self, measured: &[f32], explained: &[f32]) -> Vec<Scores> {
+        let (length, rank) = (self.measurements(), self.rank());
+        let direction = self.whiten(&vec![1.0; length]);
+        let norm = dot(&direction, &direction).sqrt().max(f32::MIN_POSITIVE);
+        let mut order = Vec::from_iter(0..length);
+        order.shuffle(&mut rand_pcg::Pcg64::seed_from_u64(0));
+        let shuffled =
+            Vec::from_iter(measured.chunks(length).flat_map(|row| order.iter().map(|&at| row[at])));
+        let residuals =
+            Vec::from_iter(measured.iter().zip(explained).map(|(reading, own)| reading - own));
+        let [mut whitened, shuffled, left] =
+            [measured, &shuffled, &residuals].map(|rows| self.whiten(rows));
+        let square = |rows: &[f32], at: usize, length: usize| {
+            dot(&rows[at * length..][..length], &rows[at * length..][..length])
+        };
+        let scores = |(at, row): (usize, &mut [f32])| {
+            let size = dot(row, row);
             row.iter_mut().zip(&self.centre).for_each(|(value, centre)| *value -= centre);
-            Score { distance: dot(row, row), offset: (dot(row, &direction) / length).abs() }
+            Scores {
+                distance: dot(row, row),
+                offset: (dot(row, &direction) / norm).abs(),
+                size,
+                size_if_shuffled: square(&shuffled, at, rank),
+                residual: square(&residuals, at, length) / length as f32,
+                residual_size: square(&left, at, rank),
+            }
         };
-        self.whiten(measured).chunks_mut(self.rank()).map(score).collect()
-    }
-
-    /// The distance that one row would have if its readings were in a random order.
-    pub(super) fn distance_if_shuffled(&self, row: &[f32]) -> f32 {
-        let mut shuffled = row.to_vec();
-        shuffled.shuffle(&mut rand_pcg::Pcg64::seed_from_u64(0));
-        self.scores(&shuffled)[0].distance
-    }
-
-    pub(super) fn residuals(&self, differences: &[f32]) -> Vec<Residual> {
-        let residual = |(row, whitened): (&[f32], &[f32])| Residual {
-            square: dot(row, row) / row.len() as f32,
-            distance: dot(whitened, whitened),
-        };
-        let whitened = self.whiten(differences);
-        differences
-            .chunks(self.measurements())
-            .zip(whitened.chunks(self.rank()))
-            .map(residual)
-            .collect()
+        whitened.chunks_mut(rank).enumerate().map(scores).collect()
     }
 
     /// The rows' brightness over the training images'. Where those have no mean to speak of, as
@@ -124,6 +144,11 @@ impl Guard {
         }
         let [_, low, high, _] = self.limits.distances;
         (rows.map(|row| dot(row, row) / count).sum::<f32>() / (low * high).sqrt()).sqrt()
+    }
+
+    /// How many of the training images' standard deviations a [`level`](Self::level) is from theirs.
+    pub(super) fn deviations(&self, level: f32) -> f32 {
+        (level - 1.0).abs() * dot(&self.centre, &self.centre).sqrt()
     }
 
     pub(super) fn save(&self, archive: &mut Archive) {

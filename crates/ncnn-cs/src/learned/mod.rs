@@ -1,6 +1,7 @@
 //! The methods that learn from images. Each starts by fitting the linear decoder, which is its
 //! yardstick and describes the readings that the model should accept.
 
+mod gain;
 mod guard;
 mod linear;
 mod model;
@@ -23,7 +24,7 @@ pub use supervise::{Next, Supervisor, Unsupervised};
 pub use unrolled::Unrolled;
 
 use crate::{Decoder, Error, ImageSet, Levels, Method, Selection, Sensing};
-use guard::Guard;
+use guard::{Guard, Scores};
 use linear::LinearFit;
 use model::Weights;
 use supervise::Loop;
@@ -125,6 +126,6 @@ pub(crate) fn train<B: Kernels>(
     let (sensing, method) = (sensing.clone(), method.clone());
     let mut model = Model { sensing, method, origin: Some(origin), guard, weights };
     let recovered = model.recover(&lesson.measured)?.images;
-    model.guard.limits.residual = Some(model.usual_residual(&lesson.measured, &recovered)?);
+    model.guard.limits.usual = Some(Scores::mean(&model.scores(&lesson.measured, &recovered)?));
     Ok(Trained { model, truth: lesson.truth, recovered, linear, curve })
 }

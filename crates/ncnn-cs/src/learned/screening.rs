@@ -7,73 +7,65 @@
 use ncnn_kernels::Kernels;
 
 use super::Model;
-use super::guard::{Limits, Residual, Score};
+use super::gain::is_usual_level;
+use super::guard::{Limits, Scores};
+use super::model::Weights;
+use crate::sensing::root_mean_square;
 use crate::{Decoder, Error, Recovery, error};
 
 /// From this many rows on, a file is judged by the validation images' usual range, not their whole one.
 const MANY: u64 = 16;
-/// Scenes differ in brightness by this factor. Beyond it, readings are taken to have another gain.
-const USUAL_LEVELS: f32 = 3.0;
-/// A residual is a failure if its square is this many times the noise's and the validation
-/// images', and if it is this share of the row's distance from the mean.
+/// A row's residual is a failure if it is this many times the noise's and the validation images',
+/// and this share of the row's distance from the mean.
 const EXCESS: f32 = 9.0;
-const UNEXPLAINED: f32 = 0.1;
+const UNEXPLAINED: f32 = 0.4;
+/// Readings are out of order if they have this share of the size that they would have if shuffled,
+/// while the validation images' have less than half of that.
+const DISORDER: f64 = 0.7;
 
 /// What [`Model::screen`] has seen so far.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Screening {
-    gain: f32,
+    /// With none the gain is 1, and readings that suggest another are objected to.
+    gain: Option<f32>,
     rows: u64,
-    /// The sum of the rows' levels, and of their mean squares over the noise's.
-    levels: f64,
+    /// Sums over the rows. Loudness is the mean square over the noise's.
+    level: f64,
     loudness: f64,
-    /// Rows that are as unlike the training readings as shuffled ones, and rows that are offset:
-    /// by the wide limits, and by the narrow ones.
+    size: f64,
+    size_if_shuffled: f64,
+    /// Rows that are far and as if shuffled, and rows that are offset: by the wide limits, and by
+    /// the narrow ones.
     disordered: [u64; 2],
     offset: [u64; 2],
     /// The rows that their images do not explain, and the first of them, from 1.
     unexplained: u64,
     first_unexplained: Option<u64>,
-    /// The sum of the residuals' mean squares.
-    residual: f64,
     /// The first row that is wrong on its own, from 1.
     wild: Option<u64>,
-}
-
-impl Default for Screening {
-    fn default() -> Self {
-        Self::at_gain(1.0)
-    }
+    /// The rows that are far from any validation row, and the first that is ten times as far again.
+    /// A few are faults, and many are another kind of scene.
+    far: u64,
+    first_outlier: Option<u64>,
 }
 
 impl Screening {
-    /// For readings that are `gain` times those that the model's matrix would give.
+    /// For readings that are to be recovered at this [gain](Model::gain).
     pub fn at_gain(gain: f32) -> Self {
-        Self {
-            gain,
-            rows: 0,
-            levels: 0.0,
-            loudness: 0.0,
-            disordered: [0; 2],
-            offset: [0; 2],
-            unexplained: 0,
-            first_unexplained: None,
-            residual: 0.0,
-            wild: None,
-        }
-    }
-
-    fn level(&self) -> f32 {
-        (self.levels / self.rows as f64) as f32
+        Self { gain: Some(gain), ..Self::default() }
     }
 
     /// Why the recovered images cannot be trusted, if they cannot.
     pub fn objection(&self) -> Option<String> {
-        let (rows, limits, level) = (self.rows, usize::from(self.rows >= MANY), self.level());
+        let (rows, limits) = (self.rows, usize::from(self.rows >= MANY));
+        let level = (self.level / rows as f64) as f32;
+        // Noise alone has no order, and is what a black scene gives.
+        let is_black = self.loudness < 4.0 * rows as f64 || self.level == 0.0;
+        let is_shuffled = !is_black && self.size > DISORDER * self.size_if_shuffled;
         let faults = [
             (self.offset[limits], "have an offset that the training readings lack"),
             (
-                self.disordered[limits],
+                if is_shuffled { rows } else { self.disordered[limits] },
                 "are no more like the training readings than shuffled ones, as when the patterns are in another order or the noise is far higher",
             ),
             (
@@ -81,13 +73,12 @@ impl Screening {
                 "differ from their recovered images' readings by far more than the noise, as when the gain or the matrix is wrong",
             ),
         ];
-        // Noise alone is a black scene, and so are readings of zero.
-        let is_black = (0.5..4.0).contains(&(self.loudness / rows as f64)) || self.levels == 0.0;
         if let Some((count, fault)) = faults.into_iter().find(|(count, _)| 2 * count > rows) {
             Some(format!("{count} of {rows} rows {fault}"))
-        } else if let Some(row) = self.wild {
+        } else if let Some(row) = self.wild.or(self.first_outlier.filter(|_| 10 * self.far <= rows))
+        {
             Some(format!("row {row} is far from any training reading"))
-        } else if !is_usual(level) && !is_black {
+        } else if rows > 0 && self.gain.is_none() && !is_usual_level(level) {
             Some(format!(
                 "the readings are {level:.2e} times the training readings, as when the gain is another"
             ))
@@ -105,100 +96,68 @@ impl Screening {
     }
 }
 
-fn is_usual(level: f32) -> bool {
-    (USUAL_LEVELS.recip()..=USUAL_LEVELS).contains(&level)
-}
-
 impl<B: Kernels> Model<B> {
-    fn residuals(&self, measured: &[f32], images: &[f32]) -> Result<Vec<Residual>, Error> {
-        let mut differences = self.sensing.noiseless(images)?;
-        differences.iter_mut().zip(measured).for_each(|(value, reading)| *value -= reading);
-        Ok(self.guard.residuals(&differences))
-    }
-
-    pub(super) fn usual_residual(
-        &self,
-        measured: &[f32],
-        images: &[f32],
-    ) -> Result<Residual, Error> {
-        let each = self.residuals(measured, images)?;
-        let mean = |of: fn(&Residual) -> f32| each.iter().map(of).sum::<f32>() / each.len() as f32;
-        Ok(Residual { square: mean(|it| it.square), distance: mean(|it| it.distance) })
+    pub(super) fn scores(&self, measured: &[f32], images: &[f32]) -> Result<Vec<Scores>, Error> {
+        Ok(self.guard.scores(measured, &self.sensing.noiseless(images)?))
     }
 
     /// Recovers more rows of readings at the screening's gain, and judges them.
-    /// [`Decoder::recover`] does not judge.
+    /// [`Decoder::recover`] does neither.
     pub fn screen(&self, measured: &[f32], screening: &mut Screening) -> Result<Recovery, Error> {
-        let (measurements, gain) = (self.sensing.measurements(), screening.gain);
-        let count = error::rows("measurements", measured, measurements)?;
+        let count = error::rows("measurements", measured, self.sensing.measurements())? as f64;
+        if measured.is_empty() {
+            return Ok(Recovery::default());
+        }
+        let gain = screening.gain.unwrap_or(1.0);
         let measured = Vec::from_iter(measured.iter().map(|reading| reading / gain));
         let mut recovery = self.recover(&measured)?;
-        let residuals = self.residuals(&measured, &recovery.images)?;
-        recovery.images.iter_mut().for_each(|pixel| *pixel *= gain);
-
-        let noise = f64::from(self.sensing.noise_std()).powi(2);
-        screening.levels += count as f64 * f64::from(self.guard.level(&measured));
+        screening.level += count * f64::from(self.guard.level(&measured));
         screening.loudness +=
-            count as f64 * crate::sensing::root_mean_square(&measured).powi(2) / noise;
-        let rows = measured.chunks(measurements).zip(self.guard.scores(&measured));
-        for ((row, score), residual) in rows.zip(residuals) {
-            self.judge(row, score, residual, screening);
+            count * (root_mean_square(&measured) / f64::from(self.sensing.noise_std())).powi(2);
+        for scores in self.scores(&measured, &recovery.images)? {
+            self.judge(scores, screening);
         }
+        recovery.images.iter_mut().for_each(|pixel| *pixel *= gain);
         Ok(recovery)
     }
 
-    fn judge(
-        &self,
-        row: &[f32],
-        Score { distance, offset }: Score,
-        residual: Residual,
-        screening: &mut Screening,
-    ) {
-        let Limits { distances: [_, _, high, most], offsets, residual: usual } = self.guard.limits;
+    fn judge(&self, row: Scores, screening: &mut Screening) {
+        let Limits { distances: [_, _, high, most], offsets, usual } = self.guard.limits;
         screening.rows += 1;
-        screening.residual += f64::from(residual.square);
-        let is_like_noise =
-            distance > 1.25 * high && 2.0 * distance > self.guard.distance_if_shuffled(row);
-        // An offset counts as the cause only where it stands out from the other directions.
-        let stands_out = offset * offset > 4.0 * distance / self.guard.rank() as f32;
-        for (limits, [far, shifted]) in
-            [[1.5 * most, 1.25 * offsets[1]], [1.25 * high, 1.5 * offsets[0]]]
-                .into_iter()
-                .enumerate()
+        if usual
+            .is_some_and(|it| f64::from(2.0 * it.size) < DISORDER * f64::from(it.size_if_shuffled))
         {
-            screening.disordered[limits] += u64::from(is_like_noise && distance > far);
-            screening.offset[limits] += u64::from(stands_out && offset > shifted);
+            screening.size += f64::from(row.size);
+            screening.size_if_shuffled += f64::from(row.size_if_shuffled);
         }
-        // Without the validation images' residual, one that is as large as a usual row is a failure.
-        let usual = usual.unwrap_or(Residual { square: 0.0, distance: high / EXCESS });
-        let is_unexplained = residual.square
-            > EXCESS * usual.square.max(self.sensing.noise_std().powi(2))
-            && residual.distance > (EXCESS * usual.distance).max(UNEXPLAINED * distance);
+        let is_as_shuffled = row.is_as_shuffled();
+        // An offset counts only where it stands out from the other directions, by these deviations.
+        let stands_out = |deviations: f32| {
+            row.offset > deviations * (row.distance / self.guard.rank() as f32).sqrt()
+        };
+        let limits = [[1.5 * most, 1.25 * offsets[1], 4.5], [1.25 * high, 1.5 * offsets[0], 2.0]];
+        for (at, [far, shifted, deviations]) in limits.into_iter().enumerate() {
+            screening.disordered[at] += u64::from(is_as_shuffled && row.distance > far);
+            screening.offset[at] += u64::from(stands_out(deviations) && row.offset > shifted);
+        }
+        // Without the validation images' residual, one that is as large as a usual row is a failure,
+        // except in the paper's network, which does not fit its readings.
+        let residual_size =
+            if let Weights::Ncnn(_) = self.weights { f32::INFINITY } else { high / EXCESS };
+        let usual = usual.unwrap_or(Scores { residual_size, ..Scores::default() });
+        let is_unexplained = row.residual
+            > EXCESS * usual.residual.max(self.sensing.noise_std().powi(2))
+            && row.residual_size > (EXCESS * usual.residual_size).max(UNEXPLAINED * row.distance);
         if is_unexplained {
             screening.unexplained += 1;
             screening.first_unexplained.get_or_insert(screening.rows);
         }
-        if !(..10.0 * most).contains(&distance) && (is_like_noise || is_unexplained) {
+        if !(..10.0 * most).contains(&row.distance) && (is_as_shuffled || is_unexplained) {
             screening.wild.get_or_insert(screening.rows);
         }
-    }
-
-    /// The gain at which to [screen](Self::screen) a file, from some rows that stand for all of it.
-    /// It is 1 unless the decoder does clearly better at the gain that the rows' level suggests.
-    pub fn gain(&self, measured: &[f32]) -> Result<f32, Error> {
-        let trial = |gain: f32| {
-            let mut screening = Screening::at_gain(gain);
-            self.screen(measured, &mut screening).map(|_| screening)
-        };
-        let plain = trial(1.0)?;
-        let level = plain.level();
-        if !level.is_normal() {
-            return Ok(1.0);
+        screening.far += u64::from(row.distance > 10.0 * most);
+        if row.distance > 100.0 * most {
+            screening.first_outlier.get_or_insert(screening.rows);
         }
-        let Ok(scaled) = trial(level) else { return Ok(1.0) };
-        let ratio = scaled.residual * f64::from(level).powi(2) / plain.residual;
-        tracing::debug!("{plain:?} {scaled:?} ratio {ratio}");
-        let is_needed = plain.objection().is_some() || ratio < 0.25;
-        Ok(if is_needed && scaled.objection().is_none() { level } else { 1.0 })
     }
 }

@@ -38,8 +38,10 @@ fn ssim_equals_scikit_images() {
 }
 
 #[test]
-fn ssim_refuses_images_below_its_window() {
-    let error =
-        Quality::of_each(&[0.0; 25], &[0.0; 25], Shape::new(5, 5), Window::Uniform).unwrap_err();
-    assert_eq!(error.to_string(), "SSIM needs images of at least 7x7, but these are 5x5");
+fn images_below_the_window_have_no_ssim_and_the_other_figures() {
+    let found =
+        Quality::of_each(&[0.5; 25], &[0.6; 25], Shape::new(5, 5), Window::Uniform).unwrap()[0];
+    assert!(
+        found.ssim.is_nan() && (found.psnr - 20.0).abs() < 1e-4 && (found.rre - 0.2).abs() < 1e-6
+    );
 }

@@ -96,6 +96,13 @@ fn jpeg(bytes: &[u8]) -> Result<(DynamicImage, Orientation), Fault> {
 }
 
 fn other(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientation), Fault> {
+    if format == ImageFormat::Png
+        && image::codecs::png::PngDecoder::new(Cursor::new(bytes))?.is_apng()?
+    {
+        return Err(Fault::Unsupported(
+            "it is an animated PNG; a TIFF may have several pages".to_owned(),
+        ));
+    }
     let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
     image::Limits::default().reserve(decoder.total_bytes())?;
     let orientation = decoder.orientation()?;

@@ -183,7 +183,7 @@ impl Images {
                 Levels::Bytes(bytes) => bytes.iter().map(|&it| f32::from(it) * factor).collect(),
                 Levels::Floats(floats) => floats.iter().map(|value| value * factor).collect(),
             });
-            self.depth = other.map(|other| Depth { largest: own.largest * factor, ..other });
+            self.depth = other.map(|other| Depth { largest: other.white_of_type(), ..other });
         }
     }
 

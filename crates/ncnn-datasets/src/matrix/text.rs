@@ -1,6 +1,8 @@
 //! A matrix in text or in a sheet. Each row is an image or a pattern, so a row that is left out
 //! would shift all the others: only lines of words, and a header that numbers the columns, are.
 
+use std::collections::BTreeMap;
+
 use ncnn_columns::{Cell, Convention, Fault, Format, Kind, Place};
 
 use crate::tables::{Head, MAX_COLUMNS, Record, Records};
@@ -40,42 +42,59 @@ fn counts<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> bool {
         .any(|first| cells.clone().zip(first..).all(|(cell, at): (_, u64)| cell == at.to_string()))
 }
 
+/// The commonest number of cells in the lines that hold values.
+fn usual_length(lines: &[&Record]) -> usize {
+    let mut counts = BTreeMap::<usize, usize>::new();
+    lines
+        .iter()
+        .filter(|line| values(line) > 0)
+        .for_each(|line| *counts.entry(line.len()).or_default() += 1);
+    counts.into_iter().max_by_key(|&(_, count)| count).map_or(1, |(length, _)| length)
+}
+
+/// Whether a line is a title or a header of words. A short title may hold a number, as a year.
+fn is_words(line: &Record, length: usize) -> bool {
+    let (values, filled) = (values(line), line.filled());
+    values == 0 || !is_value(line.get(0)) && values < filled && filled < length.min(5)
+}
+
+/// Whether the `first` line numbers the columns. A short count could be a row of whole numbers, so
+/// it needs a corner above the rows' names, or fractions below it.
+fn is_numbered(first: &Record, below: &[&Record]) -> bool {
+    let has_corner = !is_value(first.get(0));
+    let numbers = first.cells().take(first.extent()).skip(usize::from(has_corner));
+    let over_fractions =
+        || below.iter().any(|row| row.cells().any(|cell| cell.contains(['.', ','])));
+    let is_telling = numbers.len() > 3 || numbers.len() > 1 && over_fractions();
+    !below.is_empty()
+        && counts(numbers)
+        && (has_corner || is_telling && !below.iter().any(|row| counts(row.cells())))
+}
+
+/// Whether the first column names the rows: with words, or with numbers under no name of its own.
+fn has_row_names(header: Option<&Record>, rows: &[&Record], width: usize) -> bool {
+    let is_unnamed = |header: &Record| {
+        header.cell(0).is_empty()
+            || !is_value(header.get(0)) && values(header) + 1 == width
+            || header.len() + 1 == width && counts(rows.iter().map(|row| row.cell(0)))
+    };
+    let are_words = rows.iter().all(|row| !is_value(row.get(0)) && !row.get(0).is_empty());
+    width > 1
+        && (header.is_some_and(is_unnamed)
+            || are_words && rows.len() > usize::from(header.is_none()))
+}
+
 impl TextMatrix {
     pub(super) fn new(records: Records, head: &Head) -> Result<Self, String> {
         let lines = Vec::from_iter(head.records.iter().filter(|record| !record.starts_with_hash()));
-        // A title may hold a number or two, as a year.
-        let is_words = |record: &Record| {
-            let (values, filled) = (values(record), record.filled());
-            values == 0 || !is_value(record.get(0)) && values < filled && filled < head.width.min(5)
-        };
-        let mut above = lines.iter().take_while(|record| is_words(record)).count();
-        let Some((first, below)) = lines[above..].split_first() else {
-            return Err("it has no rows of numbers".to_owned());
-        };
-        let has_corner = !is_value(first.get(0));
-        let numbers = first.cells().take(first.extent()).skip(usize::from(has_corner));
-        let over_fractions =
-            below.iter().any(|row| row.cells().any(|cell| cell.contains(['.', ','])));
-        let is_numbered = !below.is_empty()
-            && counts(numbers.clone())
-            && (has_corner || numbers.len() > 3 || numbers.len() > 1 && over_fractions)
-            && (has_corner || !below.iter().any(|row| counts(row.cells())));
-        let has_header =
-            is_numbered || lines[..above].last().is_some_and(|it| 2 * it.filled() >= head.width);
-        above += usize::from(is_numbered);
-        let rows = Vec::from_iter(lines[above..].iter().filter(|row| row.len() == head.width));
-        let width = rows.iter().map(|row| row.extent()).max().unwrap_or(head.width);
-
-        let header = lines[..above].last().filter(|_| has_header);
-        let is_unnamed = header.is_some_and(|it| {
-            it.cell(0).is_empty()
-                || is_numbered && has_corner
-                || it.len() + 1 == width && counts(rows.iter().map(|row| row.cell(0)))
-        });
-        let has_labels = !rows.is_empty()
-            && rows.iter().all(|row| !is_value(row.get(0)) && !row.get(0).is_empty());
-        let first_column =
-            usize::from(width > 1 && (is_unnamed || has_labels && (has_header || rows.len() > 1)));
+        let length = usual_length(&lines);
+        let mut above = lines.iter().take_while(|line| is_words(line, length)).count();
+        let (first, below) = lines[above..].split_first().ok_or("it has no rows of numbers")?;
+        above += usize::from(is_numbered(first, below));
+        let header = lines[..above].last().copied().filter(|line| 2 * line.filled() >= length);
+        let rows = Vec::from_iter(lines[above..].iter().copied().filter(|row| row.len() == length));
+        let width = rows.iter().map(|row| row.extent()).max().unwrap_or(length);
+        let first_column = usize::from(has_row_names(header, &rows, width));
         if width > MAX_COLUMNS {
             return Err(format!("it has more than {MAX_COLUMNS} columns"));
         }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use calamine::{Data, ExcelDateTime, Range, Reader, SheetType, SheetVisible};
+use calamine::{Data, ExcelDateTime, Range, Reader, SheetType, SheetVisible, Sheets};
 use ncnn_columns::{fold, quoted};
 
 use super::Record;
@@ -38,7 +38,25 @@ impl Sheet {
         let note = (choice.is_none() && sheets.len() > 1).then(|| {
             format!("the sheet {} is read; `--sheet` chooses among {names}", quoted(name))
         });
-        Ok(Self { cells: workbook.worksheet_range(name).map_err(unreadable)?, note })
+        let mut cells = workbook.worksheet_range(name).map_err(unreadable)?;
+        let merged = match &mut workbook {
+            Sheets::Xlsx(book) => book.merge_cells_by_sheet_name(name).map_err(Into::into),
+            Sheets::Xlsb(book) => book.merge_cells_by_sheet_name(name).map_err(Into::into),
+            Sheets::Xls(book) => book.merge_cells_by_sheet_name(name).map_err(Into::into),
+            Sheets::Ods(_) => Ok(Vec::new()),
+        };
+        // Cells that are merged down a column all show the first one's value.
+        for area in merged.map_err(unreadable)?.into_iter().filter(|it| it.start.1 == it.end.1) {
+            let (Some(value), Some((last, _))) =
+                (cells.get_value(area.start).cloned(), cells.end())
+            else {
+                continue;
+            };
+            for row in area.start.0..=area.end.0.min(last) {
+                cells.set_value((row, area.start.1), value.clone());
+            }
+        }
+        Ok(Self { cells, note })
     }
 
     /// Reads the row that is this far below the first that holds anything, if there is one.

@@ -1,8 +1,11 @@
 //! The readers, on files that the tests write. Real data is read too if `NCNN_DATA` names its folder.
 
+mod columns;
 mod damage;
 mod downloads;
 mod images;
+mod matrices;
+mod pixels;
 mod tables;
 
 use std::path::{Path, PathBuf};

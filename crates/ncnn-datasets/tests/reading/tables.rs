@@ -7,7 +7,7 @@ use super::{offline, put, real_data};
 
 const CLEAN: &str = "soil,rain,yield\nloam,86.5,6.25\nheavy clay,41,4\nloam,1204.5,7\nsand,9,1.5\n";
 
-fn read(bytes: impl AsRef<[u8]>) -> Result<Table, Error> {
+pub(super) fn read(bytes: impl AsRef<[u8]>) -> Result<Table, Error> {
     let folder = tempfile::tempdir().unwrap();
     TableReader::open(&put(folder.path(), "table.csv", bytes), None)?.read_all(&Typing::default())
 }
@@ -18,7 +18,9 @@ fn a_table_reads_the_same_however_it_was_saved() {
     let texts = [
         CLEAN.replace('\n', "\r\n"),
         CLEAN.replace('\n', "\r"),
-        CLEAN.replace('\n', "\n\n,,\n"),
+        CLEAN.replace('\n', "\n\n"),
+        CLEAN.replace('\n', "\r\r\n"),
+        format!("{CLEAN},,\nTotal,1341,18.75\nAverage,335,4.7\n"),
         CLEAN.replace('\n', ",\n"),
         CLEAN.replace(',', "\t"),
         CLEAN.replace(',', " | "),
@@ -62,6 +64,68 @@ fn faults_name_their_place_and_cause() {
     ] {
         let error = read(bytes).unwrap_err().to_string();
         assert!(error.contains("table.csv") && error.contains(expected), "{error}");
+    }
+}
+
+fn rows(text: &str) -> (Vec<String>, usize, String) {
+    let table = read(text).unwrap_or_else(|error| panic!("{text}\n{error}"));
+    (table.header().names().to_vec(), table.rows(), table.notes().join("\n"))
+}
+
+#[test]
+fn every_row_is_read_and_no_more() {
+    let lines =
+        |line: &dyn Fn(usize) -> String| String::from_iter((0..30).map(|at| line(at) + "\n"));
+    let hashes = lines(&|at| format!("# {at},\"Paris, FR\",{}.5", at * 7 % 30));
+    assert_eq!(rows(&format!("unit,city,price\n{hashes}")).1, 30);
+    let values = lines(&|at| format!("{}.5,{}.25,{}.1", at * 7 % 30, at * 11 % 30, at * 13 % 30));
+    for header in
+        ["2020,2021,2023", "0,1,2", "400,450,500", "2024-01,2024-02,2024-03", "1stFlrSF,2ndFlrSF,y"]
+    {
+        let (names, count, notes) = rows(&format!("{header}\n{values}"));
+        assert_eq!((names.join(","), count), (header.to_owned(), 30));
+        assert!(!header.contains("Flr") || notes.is_empty(), "{notes}");
+    }
+    assert_eq!(rows(&format!("3.5,2.25,1.1\n{values}")).1, 31);
+    assert!(read(format!("3.5,oops,1.1\n{values}")).unwrap_err().to_string().contains("--header"));
+
+    let (_, count, notes) =
+        rows(&format!("Title\na,b,c\n\n{values},,\n# note\n{values}Total,9,9\nSource: us\n"));
+    assert_eq!(count, 61);
+    for part in
+        ["1 line above", "1 blank line", "1 comment", "1 row of totals (line 66)", "1 remark"]
+    {
+        assert!(notes.contains(part), "{notes}");
+    }
+    for (text, count) in [
+        ("a,b\n,\n1,2\n,\n", 3),
+        ("x\n1\n\n\"\"\n2\n\n", 4),
+        ("x\n1,5\n2,25\n", 2),
+        ("brand,price\nShell,1.5\nEsso,1.6\nTotal,1.4\n", 3),
+        ("city,rooms\nNice,1\nLyon,2\nParis,\n", 3),
+        ("rooms,city\nStudio,Nice\n1,Nice\n1,Lyon\n1,Nice\nStudio,Lyon\n", 5),
+    ] {
+        assert_eq!(rows(text).1, count, "{text}");
+    }
+}
+
+#[test]
+fn arff_is_read_as_it_is_declared() {
+    let header = "@relation r\n@attribute c {NA, null, a, A, 'x\\ty', '?'}\n\
+                  @attribute day date \"dd/MM/yyyy\"\n@attribute code numeric\n@data\n";
+    let data = "NA,01/02/1970,007,{2}\nnull,?,010 % note\na,02/01/1970,1\nA,?,1,{0}\n'x\\ty',?,1\n'?',?,1\n?,?,1\n{0 a, 2 5} {3}\n";
+    let table = read(format!("{header}{data}")).unwrap();
+    let Column::Categories { codes, .. } = &table.columns()[0] else { panic!("it is not nominal") };
+    assert_eq!(codes, &[0, 1, 2, 3, 4, 5, ncnn_columns::NO_CATEGORY, 2]);
+    let days = table.numbers(1).unwrap();
+    assert_eq!([days[0], days[2], days[7]], [31.0, 1.0, 0.0]);
+    assert_eq!(table.numbers(2).unwrap()[..2], [7.0, 10.0]);
+    assert_eq!(table.repeated_by_weight(&[0, 1, 3, 7]), [0, 0, 1, 7, 7, 7]);
+    for (row, cause) in
+        [("b,?,1", "not among"), ("a,1970-01-01,1", "dd/MM/yyyy"), ("a,?,1,{-1}", "weight")]
+    {
+        let error = read(format!("{header}{row}\n")).unwrap_err().to_string();
+        assert!(error.contains("line 6") && error.contains(cause), "{error}");
     }
 }
 

@@ -9,7 +9,7 @@ use ncnn_columns::{Column, Convention, NO_CATEGORY, RawTable, Table, Typing};
 use ncnn_datasets::{ReadOptions, TableFormat, TableReader, is_parquet};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use parquet::Clock;
+pub(crate) use parquet::Edition;
 use parquet::Parquet;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum, Serialize, Deserialize)]
@@ -59,10 +59,10 @@ impl Reading {
         decimal.into_iter().chain(dates).collect()
     }
 
-    pub(crate) fn open(&self, path: &Path, clock: Clock) -> anyhow::Result<AnyTable> {
+    pub(crate) fn open(&self, path: &Path, edition: Edition) -> anyhow::Result<AnyTable> {
         let Self { header, sheet, encoding, .. } = self.clone();
         Ok(match is_parquet(path) {
-            true => AnyTable::Parquet(Box::new(Parquet::open(path, clock)?)),
+            true => AnyTable::Parquet(Box::new(Parquet::open(path, edition)?)),
             false => AnyTable::Other(Box::new(TableReader::open_with(
                 path,
                 &ReadOptions { header, sheet, encoding },

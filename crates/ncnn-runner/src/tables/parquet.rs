@@ -13,17 +13,18 @@ use ncnn_datasets::duration_text;
 use polars::prelude::{ArrowDataType, Column, DataType, ParquetReader, SerReader, TimeUnit};
 use serde::Deserialize;
 
-/// The clock on which a time with a zone is read.
+/// How a file is read. A model reads new rows as it read its training rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Clock {
-    Local,
-    /// As regression models of format version 1 were fitted.
-    Utc,
+pub(crate) enum Edition {
+    /// As a text file of the same frame: times on their zone's clock, and the index first.
+    Current,
+    /// For regression models of format version 1: times in UTC, and columns as they are stored.
+    First,
 }
 
 pub(crate) struct Parquet {
     path: PathBuf,
-    clock: Clock,
+    edition: Edition,
     fields: Vec<Field>,
     /// An index that has a name, and that pandas has stored as a range and not as a column.
     ranges: Vec<RangeIndex>,
@@ -32,6 +33,8 @@ pub(crate) struct Parquet {
 }
 
 struct Field {
+    /// Its name in the file, and in the table.
+    stored_name: String,
     name: String,
     declared: Option<Declared>,
     zone: Option<String>,
@@ -98,7 +101,7 @@ fn unread_type(kind: &ArrowDataType) -> Option<&str> {
 }
 
 impl Parquet {
-    pub(super) fn open(path: &Path, clock: Clock) -> anyhow::Result<Self> {
+    pub(super) fn open(path: &Path, edition: Edition) -> anyhow::Result<Self> {
         guarded(path, || {
             let mut reader = ParquetReader::new(File::open(path)?);
             let entries = reader.get_metadata()?.key_value_metadata.iter().flatten();
@@ -125,7 +128,8 @@ impl Parquet {
                 }
             };
             let schema = reader.schema()?;
-            let fields = Vec::from_iter(schema.iter_values().map(|field| Field {
+            let mut fields = Vec::from_iter(schema.iter_values().map(|field| Field {
+                stored_name: field.name.to_string(),
                 name: field.name.to_string(),
                 declared: declared(&field.name, &field.dtype),
                 zone: match &field.dtype {
@@ -133,12 +137,26 @@ impl Parquet {
                     _ => None,
                 },
             }));
+            if edition == Edition::Current {
+                let level = |field: &Field| {
+                    pandas.index_columns.iter().position(|it| *it == field.stored_name)
+                };
+                fields.sort_by_key(|field| level(field).unwrap_or(usize::MAX));
+                // An index of dates or labels is an input, and has no name in a text file.
+                for field in fields.iter_mut().filter(|it| it.name.starts_with("__index_level_")) {
+                    if schema.get(&field.name).is_some_and(|it| it.dtype != ArrowDataType::Int64) {
+                        field.name.clear();
+                    }
+                }
+            }
             let ranges =
                 pandas.index_columns.iter().filter_map(|index| RangeIndex::deserialize(index).ok());
-            let ranges = ranges.filter(|range| !schema.contains(&range.name)).collect();
+            let ranges = ranges
+                .filter(|it| edition == Edition::Current && !schema.contains(&it.name))
+                .collect();
             Ok(Self {
                 path: path.to_owned(),
-                clock,
+                edition,
                 fields,
                 ranges,
                 rows: reader.num_rows()?,
@@ -148,7 +166,8 @@ impl Parquet {
     }
 
     pub(super) fn notes(&self) -> Vec<String> {
-        let zoned = self.fields.iter().filter(|it| it.zone.is_some() && self.clock == Clock::Utc);
+        let zoned =
+            self.fields.iter().filter(|it| it.zone.is_some() && self.edition == Edition::First);
         let note = |field: &Field| {
             format!(
                 "column {} is read on the UTC clock, as by the release that fitted this model; if it was fitted on a text file, fit it again",
@@ -163,28 +182,30 @@ impl Parquet {
         self.rows_read += rows;
         guarded(&self.path, || {
             let is_read = |field: &Field| !matches!(field.declared, Some(Declared::Unread(_)));
-            let wanted = (0..self.fields.len()).filter(|&at| is_read(&self.fields[at])).collect();
-            let reader = ParquetReader::new(File::open(&self.path)?).with_projection(Some(wanted));
+            let wanted =
+                self.fields.iter().filter(|it| is_read(it)).map(|it| it.stored_name.clone());
+            let reader =
+                ParquetReader::new(File::open(&self.path)?).with_columns(Some(wanted.collect()));
             let frame = reader.with_slice(Some((start, rows))).finish()?;
-            let mut columns = Vec::new();
+            let numbered = |range: &RangeIndex| {
+                let numbers = (start..start + rows)
+                    .map(|row| range.start as f64 + range.step as f64 * row as f64);
+                (range.name.clone(), Cells::numbers(numbers.collect()))
+            };
+            let mut columns = Vec::from_iter(self.ranges.iter().map(numbered));
             for field in &self.fields {
                 let cells = match is_read(field) {
                     true => self
-                        .cells(field, frame.column(&field.name)?)
+                        .cells(field, frame.column(&field.stored_name)?)
                         .with_context(|| format!("column {}", quoted(&field.name)))?,
                     false => Cells::numbers(vec![f64::NAN; rows]),
                 };
                 columns.push((field.name.clone(), cells));
             }
-            for range in &self.ranges {
-                let numbers = (start..start + rows)
-                    .map(|row| range.start as f64 + range.step as f64 * row as f64);
-                columns.push((range.name.clone(), Cells::numbers(numbers.collect())));
-            }
             let mut table = RawTable::from_columns(columns)?.after(start as u64);
             let declared = self.fields.iter().map(|field| field.declared.clone());
             for (column, declared) in
-                declared.chain(self.ranges.iter().map(|_| Some(Declared::Index))).enumerate()
+                self.ranges.iter().map(|_| Some(Declared::Index)).chain(declared).enumerate()
             {
                 declared.into_iter().for_each(|declared| table.declare(column, declared));
             }
@@ -215,7 +236,7 @@ impl Parquet {
         };
         match column.dtype() {
             DataType::Datetime(unit, _) => {
-                let name = field.zone.as_deref().filter(|_| self.clock == Clock::Local);
+                let name = field.zone.as_deref().filter(|_| self.edition == Edition::Current);
                 let zone = name
                     .map(|it| jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(it))
                     .transpose()?;

@@ -99,7 +99,7 @@ impl Measure {
         let path = self.output.with_added_extension("rows.csv");
         let is_own = |path: &Path| {
             csv::Reader::from_path(path)
-                .is_ok_and(|mut list| list.headers().is_ok_and(|it| it == &LIST_HEADER[..]))
+                .is_ok_and(|mut list| list.headers().is_ok_and(|it| *it == LIST_HEADER[..]))
         };
         match outputs.check_unnamed(&path, is_own) {
             _ if is_stream(&self.output) => {}

@@ -7,7 +7,7 @@ use ncnn_cs::Sensing;
 use ncnn_datasets::MatrixReader;
 
 /// A sample of the rows has from this many to twice as many.
-const SAMPLE_ROWS: usize = 64;
+const SAMPLE_ROWS: usize = 32;
 
 pub(super) struct Readings<'a> {
     pub(super) path: &'a Path,
@@ -17,7 +17,7 @@ pub(super) struct Readings<'a> {
 /// What one pass over the whole file has found.
 pub(super) struct Survey {
     pub(super) rows: usize,
-    /// Rows that are spread evenly over the file.
+    /// Rows that are spread evenly over the file, and the largest row.
     pub(super) sample: Vec<f32>,
 }
 
@@ -69,6 +69,7 @@ impl Readings<'_> {
     pub(super) fn survey(&self) -> anyhow::Result<Survey> {
         let length = self.sensing.measurements();
         let (mut sample, mut stride, mut index) = (Vec::new(), 1, 0_usize);
+        let mut largest = (0.0, Vec::new());
         let rows = self.each_batch(|batch| {
             for row in batch.chunks(length) {
                 if index.is_multiple_of(stride) {
@@ -78,10 +79,15 @@ impl Readings<'_> {
                     sample = sample.chunks(length).step_by(2).flatten().copied().collect();
                     stride *= 2;
                 }
+                let energy = ncnn_kernels::linalg::dot(row, row);
+                if energy > largest.0 {
+                    largest = (energy, row.to_vec());
+                }
                 index += 1;
             }
             Ok(())
         })?;
+        sample.extend(largest.1.into_iter().filter(|_| stride > 1));
         Ok(Survey { rows, sample })
     }
 }

@@ -118,7 +118,7 @@ impl Recover {
         if objection.is_none() {
             if gain != 1.0 {
                 tracing::warn!(
-                    "the readings are {gain:.3e} times the training readings, so the images are recovered at that gain"
+                    "the images are recovered at a gain of {gain:.3e}, which suits these readings better than the model's own"
                 );
             }
             screening.warning().into_iter().for_each(|warning| tracing::warn!("{warning}"));

@@ -70,11 +70,11 @@ impl Train {
             "with your own matrix, `--noise-std` must be given, in the measurements' units"
         );
         let mut outputs = Outputs::new([&self.images.images, Path::new(name)]);
+        outputs.check(&self.output)?;
         require_no_format(
             &self.output,
             "a model is a safetensors file; end the name in .safetensors",
         )?;
-        outputs.check(&self.output)?;
         // A stream has no place beside it.
         let [picture, checkpoint] = ["png", "checkpoint"].map(|extension| {
             (!is_stream(&self.output)).then(|| self.output.with_added_extension(extension))

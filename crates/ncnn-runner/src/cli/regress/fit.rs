@@ -17,7 +17,7 @@ use crate::cli::{shared, table};
 use crate::keys::parse_set;
 use crate::output::{Outputs, require_no_format};
 use crate::progress::print;
-use crate::tables::{AnyTable, Clock, Labelled, Reading};
+use crate::tables::{AnyTable, Edition, Labelled, Reading};
 use crate::tasks::regression::suits;
 
 #[derive(clap::Args)]
@@ -82,12 +82,12 @@ impl Fit {
             .as_ref()
             .map(|folder| ["learning-curve.png", "predicted.png"].map(|name| folder.join(name)));
         let mut outputs = Outputs::new(self.test.iter().chain([&self.table]));
-        require_no_format(&self.output, "a model has a format of its own; end the name in .model")?;
         outputs.check(&self.output)?;
+        require_no_format(&self.output, "a model has a format of its own; end the name in .model")?;
         plots.iter().flatten().try_for_each(|path| outputs.check_picture(path))?;
-        let reader = self.reading.open(&self.table, Clock::Local)?;
+        let reader = self.reading.open(&self.table, Edition::Current)?;
         let test =
-            self.test.as_ref().map(|path| self.reading.open(path, Clock::Local)).transpose()?;
+            self.test.as_ref().map(|path| self.reading.open(path, Edition::Current)).transpose()?;
         self.reading.require_use(&Vec::from_iter(test.iter().chain([&reader])))?;
         let named = || self.table.display().to_string();
         let Labelled { table, target, groups } = self.read(reader)?;

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use convex_inc::{Evidence, Model, Notices};
 use ncnn_columns::RawTable;
 
-use crate::tables::{AnyTable, Clock, Reading};
+use crate::tables::{AnyTable, Edition, Reading};
 
 /// The cells in a batch.
 const BATCH_CELLS: usize = 1 << 20;
@@ -25,7 +25,7 @@ impl Predictions<'_> {
     pub(super) fn open(&self) -> anyhow::Result<AnyTable> {
         self.reading.open(
             self.path,
-            if self.model.format_version() == 1 { Clock::Utc } else { Clock::Local },
+            if self.model.format_version() == 1 { Edition::First } else { Edition::Current },
         )
     }
 

@@ -2,6 +2,7 @@
 
 mod params;
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Instant;
 
@@ -209,7 +210,7 @@ fn run<B: Kernels>(
 /// were read were.
 fn column_notes(table: &Table, target: usize, inputs: Option<&[String]>) -> Vec<(String, String)> {
     let (mut used, mut unused) = (Vec::new(), Vec::new());
-    let inputs = inputs.map(|names| std::collections::HashSet::<_>::from_iter(names));
+    let inputs = inputs.map(HashSet::<_>::from_iter);
     let columns = table.header().names().iter().zip(table.columns()).enumerate();
     for (_, (name, column)) in columns.filter(|(index, _)| *index != target) {
         let kind = match column {

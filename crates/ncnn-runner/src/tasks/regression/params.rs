@@ -11,7 +11,7 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::tables::{Clock, Dates, Decimal, Labelled, Reading};
+use crate::tables::{Dates, Decimal, Edition, Labelled, Reading};
 use crate::{Environment, TaskError};
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -118,7 +118,7 @@ impl Params {
             let table = match self.source(&env.path("dataset", "")) {
                 TableSource::Path(_) => {
                     let (path, reading) = (env.path("dataset", &self.dataset), self.reading());
-                    let reader = reading.open(&path, Clock::Local).map_err(refusal)?;
+                    let reader = reading.open(&path, Edition::Current).map_err(refusal)?;
                     reading
                         .require_use(&[&reader])
                         .and_then(|()| reader.read_all(&path, &self.typing()))
