@@ -25,34 +25,44 @@ pub(super) fn is_usual_level(level: f32) -> bool {
     (1.0 / 3.0..=3.0).contains(&level)
 }
 
-/// The octave that has the least `cost`, to a hundredth, and that cost. Of two that are much
-/// alike, the one nearer to 0 wins.
-fn search(mut cost: impl FnMut(f32) -> f32) -> (f32, f32) {
+/// The octave, to a hundredth, at which the `cost` stops falling steeply, and the least cost near it.
+fn search(cost: impl Fn(f32) -> f32) -> (f32, f32) {
     let mut best = (0.0, cost(0.0));
-    let mut try_at = |octave: f32, best: &mut (f32, f32)| {
+    // Moves to an octave whose cost is below so many times the best one's.
+    let try_at = |octave: f32, times: f32, best: &mut (f32, f32)| {
         let found = cost(octave);
-        if found < 0.99 * best.1 {
+        let is_taken = found < times * best.1;
+        if is_taken {
             *best = (octave, found);
         }
+        is_taken
     };
     for step in [STEP, -STEP] {
         let mut octave = step;
         while (octave - best.0).abs() <= 2.0 * STEP && octave.abs() <= MOST_OCTAVES {
-            try_at(octave, &mut best);
+            try_at(octave, 0.99, &mut best);
             octave += step;
         }
     }
+    // Without noise, the cost goes on falling gently above the right gain.
+    while best.0 > -1.0 && try_at(best.0 - STEP, 1.4, &mut best) {}
+
     // Where many pixels are white, the least cost lies in a narrow dip.
     let centre = best.0;
     for eighth in [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0] {
-        try_at(centre + eighth / 8.0, &mut best);
+        try_at(centre + eighth / 8.0, 0.99, &mut best);
     }
     for step in [16.0, 32.0, 64.0, 128.0].map(f32::recip) {
         let centre = best.0;
-        try_at(centre - step, &mut best);
-        try_at(centre + step, &mut best);
+        try_at(centre - step, 0.99, &mut best);
+        try_at(centre + step, 0.99, &mut best);
     }
-    best
+
+    // Elsewhere it leaves room for highlights: cutting off a few adds little to the residual and
+    // much to the error.
+    let (least_at, least) = best;
+    while best.0 < least_at + 0.3 && try_at(best.0 + 1.0 / 8.0, 1.19, &mut best) {}
+    (best.0, least)
 }
 
 impl<B: Kernels> Model<B> {
@@ -120,10 +130,31 @@ impl<B: Kernels> Model<B> {
         let is_dark_scene = (0.2..1.0).contains(&gain)
             && self.guard.deviations(level) < 3.0
             && (0.4 * noise..2.0 * noise).contains(&plain.residual);
-        let is_better = match is_usual_level(level) || is_usual_level(gain) || is_dark_scene {
-            true => is_excessive && least < 0.5 * plain.residual,
-            false => least < 1.1 * (plain.residual + floor),
-        };
-        is_better.then_some(gain)
+        let needs_proof = is_usual_level(level) || is_usual_level(gain) || is_dark_scene;
+        (least.is_finite() && (!needs_proof || is_excessive && least < 0.5 * plain.residual))
+            .then_some(gain)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::search;
+
+    #[test]
+    fn the_search_stops_just_above_the_knee_of_a_cost_that_goes_on_falling() {
+        for knee in [-0.7, 0.0, 0.4, 1.3] {
+            let cost = |octave: f32| (8.0 * (knee - octave).max(0.0) - 0.4 * octave).exp2();
+            let (found, _) = search(cost);
+            assert!((knee..knee + 1.4).contains(&found), "{found} for {knee}");
+        }
+    }
+
+    #[test]
+    fn the_search_stays_in_a_narrow_dip() {
+        for dip in [-0.3, 0.07, 0.9] {
+            let cost = |octave: f32| 1.0 + (20.0 * (dip - octave)).max((8.0 * (octave - dip)).min(1.0));
+            let (found, _) = search(cost);
+            assert!((found - dip).abs() < 0.01, "{found} for {dip}");
+        }
     }
 }
