@@ -124,20 +124,24 @@ impl Format {
 
     /// The convention of the first cell that is valid under only one.
     pub fn evidence<'a>(&self, cells: impl IntoIterator<Item = Cell<'a>>) -> Option<Convention> {
-        cells.into_iter().find_map(|cell| match cell {
-            Cell::Text(text) if !text.bytes().all(|byte| byte.is_ascii_digit()) => {
-                match self.kind.read(cell)? {
-                    Reading::Only(convention, _) => Some(convention),
-                    _ => None,
-                }
-            }
+        cells.into_iter().find_map(|cell| match self.read_if_doubtful(cell)? {
+            Reading::Only(convention, _) => Some(convention),
             _ => None,
         })
     }
 
+    /// Reads a cell, unless a glance shows that no convention bears on it: it is a whole number, or
+    /// a date that starts with its year.
+    fn read_if_doubtful(&self, cell: Cell) -> Option<Reading> {
+        let Cell::Text(text) = cell else { return None };
+        let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+        let is_clear = digits == text.len() || digits >= 4 && self.kind == Kind::Date;
+        if is_clear { None } else { self.kind.read(cell) }
+    }
+
     /// Whether the cell has two meanings.
     pub fn is_ambiguous(&self, cell: Cell) -> bool {
-        matches!(self.kind.read(cell), Some(Reading::Either(..)))
+        matches!(self.read_if_doubtful(cell), Some(Reading::Either(..)))
     }
 
     /// Gives each column of one file its convention, from its [`evidence`](Self::evidence).

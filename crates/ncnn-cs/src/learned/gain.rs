@@ -152,7 +152,8 @@ mod tests {
     #[test]
     fn the_search_stays_in_a_narrow_dip() {
         for dip in [-0.3, 0.07, 0.9] {
-            let cost = |octave: f32| 1.0 + (20.0 * (dip - octave)).max((8.0 * (octave - dip)).min(1.0));
+            let cost =
+                |octave: f32| 1.0 + (20.0 * (dip - octave)).max((8.0 * (octave - dip)).min(1.0));
             let (found, _) = search(cost);
             assert!((found - dip).abs() < 0.01, "{found} for {dip}");
         }
