@@ -135,7 +135,7 @@ impl Format {
     fn read_if_doubtful(&self, cell: Cell) -> Option<Reading> {
         let Cell::Text(text) = cell else { return None };
         let digits = text.bytes().take_while(u8::is_ascii_digit).count();
-        let is_clear = digits == text.len() || digits >= 4 && self.kind == Kind::Date;
+        let is_clear = digits == text.len() || digits >= 4 && self.kind.is_date();
         if is_clear { None } else { self.kind.read(cell) }
     }
 

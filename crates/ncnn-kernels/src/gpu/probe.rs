@@ -61,7 +61,7 @@ pub fn probe_cuda() -> Result<String, Unavailable> {
 /// driver refuses the PTX of a newer toolkit.
 #[cfg(feature = "cuda")]
 fn run_a_kernel() -> Result<(), Box<dyn std::error::Error>> {
-    use cudarc::driver::{CudaContext, DriverError, LaunchConfig, PushKernelArg};
+    use cudarc::driver::{CudaContext, DriverError, LaunchConfig};
     use cudarc::nvrtc::{CompileOptions, compile_ptx_with_opts};
 
     const SOURCE: &str = r#"extern "C" __global__ void probe() {}"#;
