@@ -2,9 +2,9 @@
 
 use super::{Place, npy_header, number, phantoms};
 
-/// The figure in the `linear` row of what `cs train` printed.
-fn linear_psnr(text: &str) -> f64 {
-    let row = text.lines().find(|line| line.trim_start().starts_with("linear")).unwrap();
+/// The figure in a method's row of what `cs train` printed.
+fn psnr(text: &str, method: &str) -> f64 {
+    let row = text.lines().find(|line| line.trim_start().starts_with(method)).unwrap();
     row.split_whitespace().nth(1).unwrap().parse().unwrap()
 }
 
@@ -33,7 +33,7 @@ fn figures_and_pictures_do_not_depend_on_the_scale_and_say_it() {
         place
             .succeeds(&format!("cs train {name}.npy --measurements 60 --method {method} -o {name}"))
     };
-    let usual = linear_psnr(&train("8", "linear"));
+    let usual = psnr(&train("8", "linear"), "linear");
     for (name, scale) in [
         ("12", "12-bit"),
         ("counts", "from 0 to 300000"),
@@ -42,13 +42,13 @@ fn figures_and_pictures_do_not_depend_on_the_scale_and_say_it() {
     ] {
         let text = train(name, "linear");
         assert!(
-            text.contains(scale) && (linear_psnr(&text) - usual).abs() < 1.5,
+            text.contains(scale) && (psnr(&text, "linear") - usual).abs() < 1.5,
             "{usual}\n{text}"
         );
     }
     let network = |name| {
         let text = train(name, "ncnn --set epochs=40 --set batch_size=20 --set widths=[8,32]");
-        linear_psnr(&text.replace("linear", "other").replace(" ncnn ", " linear "))
+        psnr(&text, "ncnn")
     };
     assert!((network("8") - network("counts")).abs() < 1.5);
     assert!(train("masks", "linear").contains("1-bit"));

@@ -115,8 +115,13 @@ pub(crate) fn offset(text: &str) -> Option<i32> {
 
 fn time(text: &str) -> Option<f64> {
     let clock = text.split(['Z', '+', '-']).next()?.trim_end_matches("UTC").trim_end();
+    Some(since_midnight(clock)? / SECONDS_PER_DAY)
+}
+
+/// In seconds.
+fn since_midnight(clock: &str) -> Option<f64> {
     let time = TIMES.into_iter().find_map(|form| Time::strptime(form, clock).ok())?;
-    Some(time.duration_since(Time::midnight()).as_secs_f64() / SECONDS_PER_DAY)
+    Some(time.duration_since(Time::midnight()).as_secs_f64())
 }
 
 /// Reads a time of day or a duration as hours: `07:08`, `6:00 PM`, `31:15:00`, or pandas'
@@ -124,10 +129,7 @@ fn time(text: &str) -> Option<f64> {
 pub(crate) fn hours(text: &str, minutes_first: bool) -> Option<f64> {
     let text = text.trim();
     if text.ends_with(['M', 'm']) {
-        return Time::strptime("%I:%M %p", text)
-            .or_else(|_| Time::strptime("%I:%M:%S %p", text))
-            .map(|time| time.duration_since(Time::midnight()).as_secs_f64() / 3600.0)
-            .ok();
+        return Some(since_midnight(text)? / 3600.0);
     }
     let (days, clock) = match text.split_once(" days ") {
         Some((days, clock)) => (days.parse::<i32>().ok()?, clock.trim_start_matches('+')),

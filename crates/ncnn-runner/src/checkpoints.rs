@@ -17,7 +17,7 @@ pub(crate) struct Checkpoints {
     progress: Option<(Progress, Hold)>,
     /// Whether a checkpoint of other training may be replaced.
     pub(crate) may_replace: bool,
-    /// Whether the file has been read or written, and so is this training's.
+    /// Whether training has asked for the file, as it does before it saves one.
     pub(crate) is_own: bool,
     every: Duration,
     saved: Instant,
@@ -58,7 +58,7 @@ impl Supervisor for Checkpoints {
             ncnn_report::write_atomic(path, checkpoint)
                 .map_err(|cause| std::io::Error::other(format!("{}: {cause}", path.display())))?;
         }
-        (self.saved, self.is_own) = (Instant::now(), true);
+        self.saved = Instant::now();
         Ok(())
     }
 

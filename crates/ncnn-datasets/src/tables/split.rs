@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
-use ncnn_columns::{Cell, Kind};
+use ncnn_columns::Cell;
 
 use super::Record;
 use super::lines::{Line, Lines, MAX_LINE_BYTES};
@@ -78,9 +78,7 @@ impl Head {
             && filled()
                 .next()
                 .is_some_and(|name| name.chars().all(|it| it.is_alphanumeric() || it == '_'))
-            && filled()
-                .enumerate()
-                .all(|(at, text)| Kind::of(Cell::Text(text)).is_some() == (at > 0));
+            && filled().enumerate().all(|(at, text)| Cell::Text(text).is_measure() == (at > 0));
         let candidates = &SEPARATORS[..if is_one_column { 1 } else { SEPARATORS.len() }];
         let heads = candidates.iter().rev().map(|&it| (it, Self::cut(lines, it)));
         heads.max_by_key(|(_, head)| head.fit()).expect("there are separators")

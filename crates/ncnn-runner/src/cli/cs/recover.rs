@@ -143,7 +143,7 @@ impl Recover {
             "`{name}` does not use `--noise-std`\n  help: leave it out; more noise calls for a larger `lambda` or fewer `sweeps`, which `--set` gives"
         );
         let shape = shape_of(self.shape.context("`--shape` is missing")?);
-        let matrix = MatrixSource::open(self.matrix.as_deref().unwrap_or_default(), Path::new(""))?;
+        let matrix = MatrixSource::open(self.matrix.as_deref().unwrap_or_default())?;
         let rows = matrix
             .rows()
             .context("`--matrix` must be the file of the matrix that made the readings")?;

@@ -82,7 +82,7 @@ impl Train {
         checkpoint.iter().try_for_each(|path| outputs.check(path))?;
         let first = self.images.first()?;
         first.require_set()?;
-        let matrix = MatrixSource::open(name, Path::new(""))?;
+        let matrix = MatrixSource::open(name)?;
         let measurements = match (matrix.rows(), self.measurements) {
             (Some(rows), Some(count)) if rows != count => {
                 bail!("`--measurements` is {count}, but {name} has {rows} rows")

@@ -55,11 +55,8 @@ impl Predictions<'_> {
         model.gather_evidence(&batch, &mut evidence).with_context(named)?;
         ensure!(batch.rows() > 0, "{shown}: the table has no rows of data");
         while batch.rows() > 0 {
-            if !is_whole {
-                model.gather_evidence(&batch, &mut evidence)?;
-                if model.is_undecided(&batch, &evidence)? {
-                    (evidence, is_whole) = (self.whole_evidence()?, true);
-                }
+            if !is_whole && model.is_undecided(&batch, &evidence)? {
+                (evidence, is_whole) = (self.whole_evidence()?, true);
             }
             let predictions = model
                 .predict_batch(&batch, &stated, &evidence, &mut notices)
@@ -67,6 +64,9 @@ impl Predictions<'_> {
             visit(&batch, &predictions)?;
             rows += batch.rows();
             batch = reader.next_rows(batch_rows(&batch))?;
+            if !is_whole {
+                model.gather_evidence(&batch, &mut evidence)?;
+            }
         }
         warn_of(self.path, &reader, notices, rows);
         Ok(())

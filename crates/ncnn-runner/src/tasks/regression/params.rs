@@ -115,7 +115,7 @@ impl Params {
             }
         };
         env.cached(&self.key(), || {
-            let table = match self.source(&env.path("dataset", "")) {
+            let table = match self.source(Path::new("")) {
                 TableSource::Path(_) => {
                     let (path, reading) = (env.path("dataset", &self.dataset), self.reading());
                     let reader = reading.open(&path, Edition::Current).map_err(refusal)?;

@@ -69,15 +69,20 @@ fn refusal(table: &'static str) -> impl Fn(ncnn_cs::Error) -> TaskError {
 }
 
 impl<U: UserMethod> Params<U> {
+    /// The images as `dataset` names them, with a path not yet looked for.
+    fn named_source(&self) -> ImageSource {
+        ImageSource::parse(&self.dataset, Path::new(""))
+    }
+
     fn source(&self, env: &Environment) -> ImageSource {
-        match ImageSource::parse(&self.dataset, Path::new("")) {
+        match self.named_source() {
             ImageSource::Path(_) => ImageSource::Path(env.path("dataset", &self.dataset)),
             known => known,
         }
     }
 
     fn has_own_images(&self) -> bool {
-        matches!(ImageSource::parse(&self.dataset, Path::new("")), ImageSource::Path(_))
+        matches!(self.named_source(), ImageSource::Path(_))
     }
 
     fn options(&self) -> ImageOptions {
@@ -85,19 +90,17 @@ impl<U: UserMethod> Params<U> {
     }
 
     fn known_size(&self) -> Option<Size> {
-        self.resize.or(self.crop).or(ImageSource::parse(&self.dataset, Path::new("")).known_size())
+        self.resize.or(self.crop).or(self.named_source().known_size())
     }
 
     fn matrix(&self, env: &Environment) -> Result<Arc<MatrixSource>, TaskError> {
-        let base = env.path("sensing_matrix", "");
-        let open = || {
-            MatrixSource::open(&self.sensing_matrix, &base)
-                .map_err(|it| TaskError::failed(format!("{it:#}")))
-        };
-        if MatrixSource::drawn(&self.sensing_matrix).is_none() {
-            env.path("sensing_matrix", &self.sensing_matrix);
+        if let Some(drawn) = MatrixSource::drawn(&self.sensing_matrix) {
+            return Ok(Arc::new(drawn));
         }
-        env.cached(&self.sensing_matrix, open)
+        let path = env.path("sensing_matrix", &self.sensing_matrix);
+        env.cached(&self.sensing_matrix, || {
+            MatrixSource::read(path).map_err(|error| TaskError::failed(format!("{error:#}")))
+        })
     }
 
     fn images(&self, env: &Environment) -> Result<Arc<Loaded>, TaskError> {
@@ -182,7 +185,7 @@ impl<U: UserMethod> Task for SensingTask<U> {
                 params.method.memory(shape_of(size), measurements, params.train.unwrap_or(0))
             });
         Description {
-            dataset: ImageSource::parse(&params.dataset, Path::new("")).name(),
+            dataset: params.named_source().name(),
             // How files are read decides the result too.
             version: params.method.version() + (u32::from(params.has_own_images()) << 16),
             can_be_cut_off: matches!(params.method, Choice::Standard(_)),

@@ -1,6 +1,6 @@
 //! Images and matrices from files, for experiments and for `ncnn cs` alike.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use ncnn_cs::{ImageSet, Levels, Sensing, Shape, Stop, WholeNumbers};
@@ -74,13 +74,13 @@ impl MatrixSource {
         }
     }
 
-    /// Takes `gaussian` or `bernoulli`, and reads anything else as a path from `base`. A matrix that
-    /// is too large is refused before it is read.
-    pub(crate) fn open(text: &str, base: &Path) -> anyhow::Result<Self> {
-        if let Some(drawn) = Self::drawn(text) {
-            return Ok(drawn);
-        }
-        let path = base.join(text);
+    /// Takes `gaussian` or `bernoulli`, and reads anything else as a path.
+    pub(crate) fn open(text: &str) -> anyhow::Result<Self> {
+        Self::drawn(text).map_or_else(|| Self::read(text.into()), Ok)
+    }
+
+    /// A matrix that is too large is refused before it is read.
+    pub(crate) fn read(path: PathBuf) -> anyhow::Result<Self> {
         let reader = MatrixReader::open(&path)?;
         let rows = reader.expected_rows().max(1);
         // Every method needs room for three copies at least.
