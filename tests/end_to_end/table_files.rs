@@ -152,3 +152,18 @@ fn another_encoding_is_refused_until_it_is_named() {
     place.succeeds("regress fit t.csv --target y --method linear --encoding windows-1252 -o model");
     assert_near(&predictions(&place, "new.csv"), &[1.0], 0.01);
 }
+
+#[test]
+fn experiments_in_two_folders_each_read_their_own_file_of_one_name() {
+    let experiment =
+        "task = 'regression'\n[params]\ndataset = 't.csv'\ntarget = 'y'\nmethod = 'linear'";
+    let place = Place::with(&[
+        ("a/first.toml", experiment),
+        ("a/t.csv", &lines("u,y", 30, |at| format!("{at}.5,{at}"))),
+        ("b/second.toml", experiment),
+        ("b/t.csv", &lines("v,y", 30, |at| format!("{at}.5,{at}"))),
+    ]);
+    place.succeeds("run a/first.toml b/second.toml");
+    assert_eq!(place.results("results/first")[0]["inputs"], "u (number)");
+    assert_eq!(place.results("results/second")[0]["inputs"], "v (number)");
+}

@@ -12,11 +12,13 @@ use super::TaskError;
 /// What all experiments of one command share.
 pub(crate) struct Shared {
     data: DataFolder,
-    cache: Mutex<HashMap<(TypeId, String), Arc<Slot>>>,
+    cache: Mutex<HashMap<SlotKey, Arc<Slot>>>,
     /// The files and folders that tasks have looked for, which no output may replace.
     inputs: Mutex<BTreeSet<PathBuf>>,
 }
 
+/// A task's key may hold a relative path, which names another file from another origin.
+type SlotKey = (TypeId, Origin, String);
 type Slot = OnceLock<Result<Arc<dyn Any + Send + Sync>, TaskError>>;
 
 impl Shared {
@@ -35,7 +37,7 @@ impl Shared {
 }
 
 /// What an experiment's relative paths start from.
-#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Origin {
     /// The experiment file's folder.
     pub(crate) folder: PathBuf,
@@ -83,7 +85,9 @@ impl Environment {
     ) -> Result<Arc<T>, TaskError> {
         let slot = {
             let mut cache = self.shared.cache.lock().unwrap_or_else(PoisonError::into_inner);
-            Arc::clone(cache.entry((TypeId::of::<T>(), key.to_owned())).or_default())
+            Arc::clone(
+                cache.entry((TypeId::of::<T>(), self.origin.clone(), key.to_owned())).or_default(),
+            )
         };
         let value = slot.get_or_init(|| Ok(Arc::new(load()?))).clone()?;
         Ok(value.downcast().expect("slots are keyed by type"))
