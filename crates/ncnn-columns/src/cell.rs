@@ -124,13 +124,6 @@ pub fn fold(name: &str) -> String {
     words.join(" ").nfkc().collect::<String>().to_lowercase()
 }
 
-/// Users' text for a message: quoted, short, and harmless to a terminal.
-pub fn quoted(text: &str) -> String {
-    let shown: String = text.chars().take(60).collect();
-    let more = if shown.len() < text.len() { "…" } else { "" };
-    format!("`{}{more}`", shown.replace(char::is_control, "\u{FFFD}"))
-}
-
 impl<'a> From<&'a str> for Cell<'a> {
     fn from(text: &'a str) -> Self {
         Self::Text(text)

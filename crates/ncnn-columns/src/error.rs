@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::{Convention, Kind, quoted};
+use crate::{Convention, Kind, quoted, setting};
 
 /// What is wrong with one cell.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -36,7 +36,11 @@ pub enum Fault {
         unit: String,
     },
     /// It has two meanings, and nothing says which is meant.
-    #[error("{} can be read in two ways\n  help: say which with {}", quoted(text), option(kind))]
+    #[error(
+        "{} can be read in two ways\n  help: say which with {}",
+        quoted(text),
+        conventions(kind)
+    )]
     Ambiguous {
         /// The cell.
         text: String,
@@ -55,11 +59,13 @@ fn describe(kind: &Kind) -> String {
     }
 }
 
-fn option(kind: &Kind) -> &'static str {
-    match kind.is_date() {
-        true => "`--dates day-first` or `--dates month-first`",
-        false => "`--decimal point` or `--decimal comma`",
-    }
+/// The two settings that say how to read this kind.
+fn conventions(kind: &Kind) -> String {
+    let choices = match kind.is_date() {
+        true => [setting!("dates = \"day-first\""), setting!("dates = \"month-first\"")],
+        false => [setting!("decimal = \"point\""), setting!("decimal = \"comma\"")],
+    };
+    choices.join(" or ")
 }
 
 /// Where a row is. Both numbers count from 1.
@@ -115,8 +121,10 @@ pub enum Error {
     /// One value of the target lies apart from the rest, as a code for a gap does.
     #[error(
         "the target {} is {value} in {count} of {rows} rows, far from its other values, which looks like a code for a gap\n  \
-         help: leave those rows out with `--missing {value}`, or fit the value with `--real {value}`",
-        quoted(column)
+         help: leave those rows out with {}, or fit the value with {}",
+        quoted(column),
+        setting!("missing = [{value}]"),
+        setting!("real = [{value}]")
     )]
     GapCode {
         /// Its name.
@@ -189,13 +197,16 @@ fn lines(errors: &[Error]) -> String {
     causes.chain(helps).flat_map(|line| ["\n  ", line.trim_start()]).collect()
 }
 
-fn advice(fault: &Fault, can_retype: bool) -> &'static str {
+fn advice(fault: &Fault, can_retype: bool) -> String {
     match fault {
-        Fault::Unreadable { .. } if can_retype => {
-            "\n  help: correct the cell, or name it with `--missing`; if the column does not hold \
-             numbers or dates, name it with `--categorical` or `--ignore`"
-        }
-        _ => "",
+        Fault::Unreadable { .. } if can_retype => format!(
+            "\n  help: correct the cell, or name it with {}; if the column does not hold \
+             numbers or dates, name it with {} or {}",
+            setting!("missing"),
+            setting!("categorical"),
+            setting!("ignore")
+        ),
+        _ => String::new(),
     }
 }
 

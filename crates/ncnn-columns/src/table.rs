@@ -1,7 +1,7 @@
 //! A table whose columns have types.
 
 use crate::gap_code::GapCode;
-use crate::{Error, Format, Header, Typing, quoted};
+use crate::{Error, Format, Header, Typing, quoted, setting};
 
 /// The code of a missing category.
 pub const NO_CATEGORY: u32 = u32::MAX;
@@ -187,8 +187,9 @@ impl Table {
                 return Err(Error::GapCode { column, value, count, rows: self.rows });
             }
             self.notes.push(format!(
-                "column {} is {value} in {count} rows, far from its other values; if that marks a gap, give `--missing {value}`",
-                quoted(&column)
+                "column {} is {value} in {count} rows, far from its other values; if that marks a gap, give {}",
+                quoted(&column),
+                setting!("missing = [{value}]")
             ));
         }
         Ok(())

@@ -14,7 +14,7 @@ pub struct Experiment {
     pub name: String,
     /// Where its files go, relative to the output folder. Each variant needs its own.
     pub folder: String,
-    /// How the run differs from the file, such as `quick` or `--set epochs=2`. A variant gets no verdicts.
+    /// How the run differs from the file, such as `quick`, or a setting that was changed. A variant gets no verdicts.
     pub variant: Option<String>,
     /// The tables, charts and claims of the file.
     pub declarations: Declarations,

@@ -1,6 +1,6 @@
 //! Deciding how each column is used, and fitting.
 
-use ncnn_columns::{Column, Format, Header, Kind, Role, Table, fold};
+use ncnn_columns::{Column, Format, Header, Kind, Role, Table, fold, setting};
 use ncnn_kernels::neurons::NeuronKernels;
 use rand::Rng;
 use rayon::prelude::*;
@@ -80,7 +80,7 @@ impl Model {
                     && others
                     && is_id(table.header(), index, format, values) =>
             {
-                Err("it looks like a row id (`--numeric` uses it)")
+                Err(concat!("it looks like a row id (", setting!(const "numeric"), " uses it)"))
             }
             Column::Numbers { format, values } => {
                 number(format, rows.iter().map(|&row| values[row]))
@@ -279,7 +279,7 @@ fn category(
         return Err("it is constant");
     }
     if !declared && named > 10 && 2 * named > filled {
-        return Err("it looks like an id or free text (`--categorical` uses it)");
+        return Err(concat!("it looks like an id or free text (", setting!(const "categorical"), " uses it)"));
     }
     seen.sort_by_cached_key(|&code| key(code));
     let mut flags: Vec<_> =

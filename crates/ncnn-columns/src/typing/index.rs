@@ -2,7 +2,7 @@
 //! where a row once stood, which can give the target away and says nothing of a new row.
 
 use super::Draft;
-use crate::{Column, Declared, Header, Kind, fold, quoted};
+use crate::{Column, Declared, Header, Kind, fold, quoted, setting};
 
 /// What pandas, R and Polars call an index that had no name, once it is read or reset.
 const STAND_INS: [&str; 7] =
@@ -24,7 +24,11 @@ impl Draft<'_> {
         let mut sorted = values.clone();
         sorted.sort_unstable_by(f64::total_cmp);
         sorted.windows(2).all(|pair| pair[0] < pair[1]).then(|| {
-            format!("column {} has a different small whole number in each row; if it only counts the rows, give `--ignore`", quoted(self.name))
+            format!(
+                "column {} has a different small whole number in each row; if it only counts the rows, give {}",
+                quoted(self.name),
+                setting!("ignore")
+            )
         })
     }
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::raw::Places;
 use crate::{
     Cell, Cells, Column, Convention, Declared, Error, Fault, Format, Header, Kind, RawTable, Table,
-    number, quoted,
+    number, quoted, setting,
 };
 
 /// What the user says about a table. Columns are named as for [`Header::select`].
@@ -100,8 +100,9 @@ impl RawTable {
         let read = |(index, (draft, format)): (usize, (Draft, _))| {
             let mut typed = draft.read(format, &typing.conventions, &places)?;
             if draft.is_row_number(&header, index, &typed.column) {
-                let reason = "it is an index of row numbers (`--numeric` uses it)";
-                typed = Typed::unused(reason.to_owned());
+                let reason =
+                    format!("it is an index of row numbers ({} uses it)", setting!("numeric"));
+                typed = Typed::unused(reason);
             }
             typed.note = typed.note.take().or_else(|| draft.doubt(&typed.column));
             Ok(typed)
@@ -238,9 +239,9 @@ impl Draft<'_> {
             _ => false,
         };
         let cell = self.cells().filter(is_unusual).find(|&cell| format.is_ambiguous(cell))?;
-        let option = if format.kind.is_date() { "--dates" } else { "--decimal" };
+        let setting = if format.kind.is_date() { setting!("dates") } else { setting!("decimal") };
         Some(format!(
-            "{} in column {} is read with {convention}; `{option}` changes that",
+            "{} in column {} is read with {convention}; {setting} changes that",
             quoted(&cell.text()),
             quoted(self.name)
         ))

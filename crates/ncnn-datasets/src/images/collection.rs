@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use image::ImageFormat;
+use ncnn_columns::setting;
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 use zip::ZipArchive;
@@ -37,7 +38,9 @@ fn is_litter(name: &std::ffi::OsStr) -> bool {
 
 fn resize_help(size: Size) -> String {
     format!(
-        "help: bring all to one size with `--resize {size}` (`resize` in an experiment file), or with `--crop`"
+        "help: bring all to one size with {} (`resize` in an experiment file), or with {}",
+        setting!("resize = \"{size}\""),
+        setting!("crop")
     )
 }
 

@@ -17,6 +17,7 @@ use std::io::{self, Write};
 
 use image::codecs::png::PngEncoder;
 use image::{ExtendedColorType, ImageEncoder};
+use ncnn_columns::setting;
 
 use crate::file::value_count;
 pub use depth::Depth;
@@ -56,8 +57,11 @@ fn require_room(count: usize, size: Size, bytes_each: usize, memory: u64) -> Res
     }
     Err(format!(
         "{count} images of {size} need {:.1} GB of memory, which is too much\n  \
-         help: take fewer with `--limit N`, or make them smaller with `--resize HxW` or `--crop HxW`",
-        bytes / 1e9
+         help: take fewer with {}, or make them smaller with {} or {}",
+        bytes / 1e9,
+        setting!("limit = N"),
+        setting!("resize = \"HxW\""),
+        setting!("crop = \"HxW\"")
     ))
 }
 

@@ -1,6 +1,6 @@
 //! Finding a table's header and first row from the head of its file.
 
-use ncnn_columns::{Cell, Convention, Format, Header, Kind};
+use ncnn_columns::{Cell, Convention, Format, Header, Kind, setting};
 
 use super::Record;
 use super::split::Head;
@@ -213,7 +213,9 @@ impl Finder {
                 Ok(None)
             }
             _ => Err(format!(
-                "line {line} could be the header, or a row\n  help: say which with `--header yes` or `--header no`"
+                "line {line} could be the header, or a row\n  help: say which with {} or {}",
+                setting!("header = true"),
+                setting!("header = false")
             )),
         }
     }

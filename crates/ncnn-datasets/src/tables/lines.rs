@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader};
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use ncnn_columns::setting;
 
 use crate::file::Bytes;
 
@@ -71,7 +72,8 @@ impl Lines {
             String::from_utf8(bytes).ok().filter(|line| !line.contains('\0')).ok_or_else(|| {
                 format!(
                     "line {number} is not UTF-8 text\n  help: save the file as CSV UTF-8, or name a \
-                     table's encoding, as with `--encoding windows-1252`"
+                     table's encoding, as with {}",
+                    setting!("encoding = \"windows-1252\"")
                 )
             })?;
         // DOS ended its files with this character.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use calamine::{Data, ExcelDateTime, Range, Reader, SheetType, SheetVisible, Sheets};
-use ncnn_columns::{fold, quoted};
+use ncnn_columns::{fold, quoted, setting};
 
 use super::Record;
 
@@ -36,7 +36,11 @@ impl Sheet {
             })?
             .name;
         let note = (choice.is_none() && sheets.len() > 1).then(|| {
-            format!("the sheet {} is read; `--sheet` chooses among {names}", quoted(name))
+            format!(
+                "the sheet {} is read; {} chooses among {names}",
+                quoted(name),
+                setting!("sheet")
+            )
         });
         let mut cells = workbook.worksheet_range(name).map_err(unreadable)?;
         let merged = match &mut workbook {

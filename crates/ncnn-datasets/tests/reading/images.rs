@@ -46,7 +46,7 @@ fn a_folder_gives_every_image_in_order_and_on_one_scale() {
 
     put(root, "e.png", encoded(flat(9, 50), ImageFormat::Png));
     let error = load(root, ImageOptions::default()).unwrap_err().to_string();
-    assert!(error.contains("e.png") && error.contains("--resize"), "{error}");
+    assert!(error.contains("e.png") && error.contains("`\u{2060}resize = \""), "{error}");
     let resize = ImageOptions { resize: Some(Size::square(1)), ..ImageOptions::default() };
     assert_eq!(levels(&load(root, resize).unwrap()), [10, 20, 30, 40, 50]);
 

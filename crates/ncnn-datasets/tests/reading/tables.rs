@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use ncnn_columns::{Column, Table, Typing};
+use ncnn_columns::{Column, Table, Typing, setting};
 use ncnn_datasets::{Error, TableReader, TableSource};
 
 use super::{offline, put, real_data};
@@ -58,7 +58,7 @@ fn faults_name_their_place_and_cause() {
         (CLEAN.replace("sand", "\"sand").into_bytes(), "line 5: a quote is opened"),
         ([CLEAN.as_bytes(), b"l\xF6ss,1,2"].concat(), "line 6 is not UTF-8"),
         (b"a;b\n1.234;5\n2.345;6\n".to_vec(), "can be read in two ways"),
-        (b"day,b\n01/02/2024,5\n03/04/2024,6\n".to_vec(), "--dates"),
+        (b"day,b\n01/02/2024,5\n03/04/2024,6\n".to_vec(), setting!(const "dates = \"day-first\"")),
         (b"\n\n".to_vec(), "empty"),
         (b"a,b\n".to_vec(), "no rows"),
     ] {
@@ -87,7 +87,12 @@ fn every_row_is_read_and_no_more() {
         assert!(!header.contains("Flr") || notes.is_empty(), "{notes}");
     }
     assert_eq!(rows(&format!("3.5,2.25,1.1\n{values}")).1, 31);
-    assert!(read(format!("3.5,oops,1.1\n{values}")).unwrap_err().to_string().contains("--header"));
+    assert!(
+        read(format!("3.5,oops,1.1\n{values}"))
+            .unwrap_err()
+            .to_string()
+            .contains(&setting!("header = true"))
+    );
 
     let (_, count, notes) =
         rows(&format!("Title\na,b,c\n\n{values},,\n# note\n{values}Total,9,9\nSource: us\n"));
