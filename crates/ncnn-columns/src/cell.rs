@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::Kind;
 use crate::number;
 
 /// Spellings of "no value" in any column.
@@ -63,11 +62,6 @@ impl<'a> Cell<'a> {
     /// Whether it is a mark for a gap that could also name a category.
     pub(crate) fn is_doubtful_mark(self) -> bool {
         matches!(self, Self::Text(text) if is_among(text, &ALSO_NAMES))
-    }
-
-    /// Whether it is a number, with or without a unit, a date or a time.
-    pub fn is_measure(self) -> bool {
-        Kind::of(self).is_some()
     }
 
     /// [`Cell::Missing`] if it is one of `marks`, as text or as a number.

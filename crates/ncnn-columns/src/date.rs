@@ -3,8 +3,8 @@
 use jiff::civil::{Date, ISOWeekDate, Time, Weekday};
 use jiff::fmt::strtime;
 
-use crate::format::Convention::{DayFirst, MonthFirst};
-use crate::format::Reading;
+use crate::reading::Convention::{DayFirst, MonthFirst};
+use crate::reading::Reading;
 
 const SECONDS_PER_DAY: f64 = 86_400.0;
 

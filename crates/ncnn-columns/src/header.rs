@@ -30,11 +30,6 @@ impl Header {
         Self { names, by_folded_name }
     }
 
-    /// The header of a table that has none.
-    pub fn unnamed(width: usize) -> Self {
-        Self::new(vec![""; width])
-    }
-
     fn stand_in(index: usize) -> String {
         format!("column{}", index + 1)
     }

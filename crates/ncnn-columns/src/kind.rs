@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::format::Reading;
+use crate::reading::Reading;
 use crate::{Cell, Convention, date, number};
 
 const MINUTES_PER_DAY: f64 = 1440.0;
@@ -97,5 +97,12 @@ impl Kind {
 
     pub(crate) fn takes(&self, convention: Convention) -> bool {
         self.is_date() == matches!(convention, Convention::DayFirst | Convention::MonthFirst)
+    }
+}
+
+impl Cell<'_> {
+    /// Whether it is a number, with or without a unit, a date or a time.
+    pub fn is_measure(self) -> bool {
+        Kind::of(self).is_some()
     }
 }

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use crate::format::Convention::{DecimalComma, DecimalPoint};
-use crate::format::Reading;
+use crate::reading::Convention::{DecimalComma, DecimalPoint};
+use crate::reading::Reading;
 
 const CURRENCIES: [char; 10] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '¢'];
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 
-use super::Draft;
+use super::draft::Draft;
 use crate::cell::apart;
 use crate::{Cell, Column, Declared, NO_CATEGORY, fold, quoted};
 

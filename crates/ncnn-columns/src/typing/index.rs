@@ -1,7 +1,7 @@
 //! The row numbers that pandas and R save beside a frame. After sorting or sampling they tell
 //! where a row once stood, which can give the target away and says nothing of a new row.
 
-use super::Draft;
+use super::draft::Draft;
 use crate::{Column, Declared, Header, Kind, fold, quoted, setting};
 
 /// What pandas, R and Polars call an index that had no name, once it is read or reset.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::Draft;
+use super::draft::Draft;
 use crate::{Cell, Kind, Zone, date, fold, number};
 
 /// How many cells, spread over a column, decide its type. All are then read as that type.
