@@ -5,7 +5,8 @@ use std::path::Path;
 use npyz::TypeChar;
 
 use super::pixels::{Channels, Sample};
-use super::{ImageOptions, Images, Size, require_room};
+use super::set::require_room;
+use super::{ImageOptions, Images, Size};
 use crate::Error;
 use crate::npy::NpyReader;
 

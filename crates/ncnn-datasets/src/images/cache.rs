@@ -4,7 +4,8 @@ use std::io;
 use std::path::Path;
 
 use super::collection::Collection;
-use super::{Depth, ImageOptions, Images, Levels, array};
+use super::set::Levels;
+use super::{Depth, ImageOptions, Images, array};
 use crate::checksum::list_checksum;
 use crate::{Error, file, npy};
 

@@ -14,7 +14,8 @@ use zip::ZipArchive;
 use zip::read::ZipArchiveMetadata;
 use zip::result::ZipResult;
 
-use super::decode::{Fault, decode};
+use super::decode::decode;
+use super::fault::Fault;
 use super::reshape::gather;
 use super::{ImageOptions, Images, Size};
 use crate::checksum::list_checksum;
@@ -194,7 +195,10 @@ impl Collection {
     /// Another reader of the zip, which does not parse its directory again.
     fn reopen(&self, metadata: &Arc<ZipArchiveMetadata>) -> ZipResult<Archive> {
         let file = BufReader::new(File::open(&self.root)?);
-        // SAFETY: `metadata` was read from this file.
+        // SAFETY: `metadata` must describe the archive that `file` holds. The one caller passes
+        // `self.zip`, which only `of_zip` fills, from the file at `self.root`, and neither field
+        // changes afterwards. If the file itself is replaced, entries fail their header or CRC
+        // check: the constructor only stores its arguments, so no memory is at stake.
         Ok(unsafe { Archive::unsafe_new_with_metadata(file, Arc::clone(metadata)) })
     }
 }

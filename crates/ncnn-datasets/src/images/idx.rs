@@ -2,7 +2,8 @@
 
 use std::io::Read;
 
-use super::{ImageOptions, Images, Size, require_room};
+use super::set::require_room;
+use super::{ImageOptions, Images, Size};
 use crate::file::{read_up_to, value_count};
 
 const UNSIGNED_BYTE: u8 = 8;

@@ -6,7 +6,8 @@ use std::ops::Range;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::{Images, Size, byte};
+use super::set::byte;
+use super::{Images, Size};
 
 /// Stands in for a checksum. Change it when the images change.
 pub(super) const VERSION: &str = "phantoms-1";

@@ -1,6 +1,7 @@
 //! The channels of a pixel to one grey value, the same for every format.
 
-use super::{Depth, Images, Levels, Size};
+use super::set::Levels;
+use super::{Depth, Images, Size};
 
 /// The grey of a colour, by ITU-R BT.601 as in JPEG.
 pub(super) fn grey([red, green, blue]: [f32; 3]) -> f32 {

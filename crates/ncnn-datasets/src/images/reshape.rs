@@ -4,7 +4,8 @@ use image::imageops::{self, FilterType};
 use image::{ImageBuffer, Luma, Primitive};
 use rayon::prelude::*;
 
-use super::{Images, Levels, Size};
+use super::set::Levels;
+use super::{Images, Size};
 use crate::Error;
 
 /// How many images are worked on side by side before they join the set.

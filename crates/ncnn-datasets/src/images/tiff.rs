@@ -7,9 +7,10 @@ use tiff::decoder::{Decoder, DecodingResult, Limits};
 use tiff::tags::{ByteOrder, Tag};
 use tiff::{ColorType, TiffError};
 
-use super::decode::Fault;
+use super::fault::Fault;
 use super::pixels::{Alpha, Channels, Colour, Sample};
-use super::{Images, Levels, Size};
+use super::set::Levels;
+use super::{Images, Size};
 
 /// Values of the tag `PhotometricInterpretation`.
 const BLACK_IS_ZERO: u16 = 1;

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use ncnn_columns::{RawTable, fold};
 
 use super::Record;
-use super::layout::{Layout, number};
+use super::layout::Layout;
+use super::measured::number;
 use super::records::Records;
 use super::split::Head;
 
@@ -78,15 +79,22 @@ fn totals_label(record: &Record) -> Option<(usize, bool)> {
 impl Grid {
     pub(super) fn new(
         records: Records,
-        head: Head,
+        mut head: Head,
         has_header: Option<bool>,
     ) -> Result<Self, String> {
-        let (layout, mut examples) = Layout::find(head, has_header)?;
+        let layout = Layout::find(&head, has_header)?;
+        let mut examples = head.records.split_off(layout.first_row);
         while examples.last().is_some_and(|it| it.extent() == 1 || totals_label(it).is_some()) {
             examples.pop();
         }
-        let (held, released, passed) = Default::default();
-        Ok(Self { records, layout, examples, held, released, passed })
+        Ok(Self {
+            records,
+            layout,
+            examples,
+            held: Vec::new(),
+            released: VecDeque::new(),
+            passed: BTreeMap::new(),
+        })
     }
 
     fn width(&self) -> usize {
@@ -186,7 +194,8 @@ impl Grid {
 
     /// Adds rows to `table` until it has `rows`, or the file ends.
     pub(super) fn fill(&mut self, table: &mut RawTable, rows: usize) -> Result<(), String> {
-        let (width, mut record) = (self.width(), Record::default());
+        let width = self.width();
+        let mut record = Record::default();
         let push = |table: &mut RawTable, record: &Record| {
             let count = record.len().max(1).min(record.extent().max(width));
             table

@@ -14,14 +14,20 @@ thread_local!(static LARGEST: Cell<usize> = const { Cell::new(0) });
 /// Notes each thread's largest request.
 struct Watched;
 
-// SAFETY: the system's allocator does the work.
+// SAFETY: an allocator must give blocks that fit their layouts, and must not unwind. Each block
+// comes from `System` and goes back to it. `LARGEST` has a constant start and no destructor, so
+// using it neither allocates nor panics.
 unsafe impl GlobalAlloc for Watched {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         LARGEST.set(LARGEST.get().max(layout.size()));
+        // SAFETY: the size must not be zero. `GlobalAlloc::alloc` demands that of its own caller,
+        // and `layout` is passed on unchanged.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        // SAFETY: `memory` must come from `System`, with this layout. `GlobalAlloc::dealloc` demands
+        // that it came from `alloc` above, which takes every block from `System`.
         unsafe { System.dealloc(memory, layout) }
     }
 }
