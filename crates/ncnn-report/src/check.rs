@@ -1,18 +1,18 @@
 //! Checking declarations against what the jobs will produce, before any of them runs.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::study::METRIC;
 use crate::{
     Bound, ChartSpec, Claim, Declarations, GridSpec, Published, Selection, TableSpec, Tolerance,
-    Value,
 };
 
 /// The names that an experiment's declarations may use.
 #[derive(Debug, Clone, Default)]
 pub struct Names {
-    /// Each column and dotted parameter, with the values that it takes. With no values given, any is accepted.
-    pub columns: BTreeMap<String, Vec<Value>>,
+    /// Each column and dotted parameter. Any value of one is accepted, so that a declaration
+    /// outlives a value that leaves the experiment.
+    pub columns: BTreeSet<String>,
     /// The metrics.
     pub metrics: Vec<String>,
     /// The curves, each with the name of its horizontal axis.
@@ -73,7 +73,7 @@ impl Names {
     fn chart(&self, chart: &ChartSpec) -> Checked {
         self.selection("where", &chart.selection)?;
         let axes = chart.y.iter().filter_map(|name| self.curves.get(name));
-        known("x", &chart.x, self.columns.keys().chain(&self.metrics).chain(self.curves.values()))?;
+        known("x", &chart.x, self.columns.iter().chain(&self.metrics).chain(self.curves.values()))?;
         if chart.draws_curves(&self.curves) {
             require(
                 chart.at.is_empty(),
@@ -89,7 +89,7 @@ impl Names {
                 }
                 None => "it is the axis of curves, and `y` names none".to_owned(),
             };
-            require(is_metric || self.columns.contains_key(&chart.x), "x", message)?;
+            require(is_metric || self.columns.contains(&chart.x), "x", message)?;
         }
         self.keys("series", &chart.series, &chart.y, &chart.at)?;
         self.keys("panels", &chart.panels, &chart.y, &chart.at)
@@ -103,7 +103,7 @@ impl Names {
     fn published(&self, published: &Published) -> Checked {
         self.selection("where", &published.selection)?;
         self.quantities("metric", std::slice::from_ref(&published.metric), &published.at)?;
-        known("by", &published.by, self.columns.keys())?;
+        known("by", &published.by, self.columns.iter())?;
         let (Tolerance::Absolute(tolerance) | Tolerance::Relative(tolerance)) = published.tolerance;
         require(
             tolerance.is_finite() && tolerance >= 0.0,
@@ -112,7 +112,6 @@ impl Names {
         )?;
         let expected = published.at.len().max(1);
         for (name, figures) in &published.values {
-            self.value("values", &published.by, name, |value| value.is_spelt(name))?;
             let message =
                 format!("`{name}` has {} figures where {expected} are needed", figures.len());
             require(figures.len() == expected, "values", message)?;
@@ -136,13 +135,7 @@ impl Names {
         )?;
         if let Some(along) = &claim.along {
             self.keys("along", std::slice::from_ref(along), metric, &claim.at)?;
-            let values = self.columns.get(along).map_or(&[][..], Vec::as_slice);
-            let numeric = values.is_empty() || values.iter().any(|value| value.number().is_some());
-            require(
-                numeric && along != METRIC,
-                "along",
-                format!("the values of `{along}` are not numbers"),
-            )?;
+            require(along != METRIC, "along", format!("the values of `{along}` are not numbers"))?;
         }
         require(
             claim.above.is_some() || claim.below.is_some(),
@@ -170,33 +163,10 @@ impl Names {
 
     fn selection(&self, key: &'static str, selection: &Selection) -> Checked {
         for (column, wanted) in &selection.0 {
-            known(key, column, self.columns.keys())?;
+            known(key, column, self.columns.iter())?;
             require(!wanted.is_empty(), key, format!("the list for `{column}` is empty"))?;
-            for wanted in wanted.iter() {
-                self.value(key, column, &wanted.to_string(), |value| value == wanted)?;
-            }
         }
         Ok(())
-    }
-
-    fn value(
-        &self,
-        key: &'static str,
-        column: &str,
-        typed: &str,
-        matches: impl Fn(&Value) -> bool,
-    ) -> Checked {
-        let values = &self.columns[column];
-        if values.is_empty() || values.iter().any(matches) {
-            return Ok(());
-        }
-        let values: Vec<_> = values.iter().map(Value::to_string).collect();
-        let advice = if values.iter().any(|value| value == typed) {
-            "; numbers and booleans go without quotes, and text with them".to_owned()
-        } else {
-            advice(typed, &values)
-        };
-        Err((key, format!("no job has `{column}` = `{typed}`{advice}")))
     }
 
     /// Checks the names of metrics, or of curves if they are read `at` some positions.
@@ -229,7 +199,7 @@ impl Names {
         let metric = [METRIC.to_owned()];
         let axes =
             quantities.iter().filter(|_| !at.is_empty()).filter_map(|name| self.curves.get(name));
-        let valid = self.columns.keys().chain(&metric).chain(axes);
+        let valid = self.columns.iter().chain(&metric).chain(axes);
         keys.iter().try_for_each(|name| known(key, name, valid.clone()))
     }
 }

@@ -5,7 +5,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Declarations, Value};
+use crate::{Declarations, Selection, Value};
 
 /// One view of the stored jobs: an experiment file, as it was run.
 #[derive(Debug, Clone, Default)]
@@ -121,6 +121,13 @@ impl Job {
     /// The value of a column, or else of a parameter.
     pub(crate) fn get(&self, key: &str) -> Option<&Value> {
         lookup(&self.columns, key).or_else(|| lookup(&self.parameters, key))
+    }
+
+    pub(crate) fn is_in(&self, selection: &Selection) -> bool {
+        selection
+            .0
+            .iter()
+            .all(|(key, wanted)| self.get(key).is_some_and(|value| wanted.contains(value)))
     }
 }
 

@@ -6,7 +6,7 @@ use std::slice;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Job, Value};
+use crate::Value;
 
 /// The parts of an experiment file that describe its report. Unknown keys are errors.
 ///
@@ -228,12 +228,6 @@ pub enum Bound {
 /// Picks the jobs in which each key has the given value, or one of the given values.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Selection(pub BTreeMap<String, List<Value>>);
-
-impl Selection {
-    pub(crate) fn matches(&self, job: &Job) -> bool {
-        self.0.iter().all(|(key, wanted)| job.get(key).is_some_and(|value| wanted.contains(value)))
-    }
-}
 
 /// A list that may be written without brackets when it has one item.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

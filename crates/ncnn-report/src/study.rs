@@ -93,7 +93,7 @@ impl<'a> Study<'a> {
         at: &[f64],
     ) -> Vec<Entry<'s>> {
         let mut entries = Vec::new();
-        for setup in self.setups.iter().filter(|setup| selection.matches(setup.jobs[0])) {
+        for setup in self.setups.iter().filter(|setup| setup.jobs[0].is_in(selection)) {
             for metric in metrics {
                 let axis = self.experiment.curves.get(metric).map_or("at", String::as_str);
                 entries.extend(at.is_empty().then_some(Entry { setup, metric, at: None }));

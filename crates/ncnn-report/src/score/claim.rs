@@ -1,6 +1,6 @@
 //! Testing a claim in every case that it covers.
 
-use super::{NO_JOB, Score, Verdict};
+use super::verdict::{NO_JOB, Score, Verdict};
 use crate::data::lookup;
 use crate::stat::figure;
 use crate::study::{

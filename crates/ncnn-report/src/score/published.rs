@@ -1,6 +1,6 @@
 //! Our figures against published ones.
 
-use super::{NO_JOB, Score, Verdict};
+use super::verdict::{NO_JOB, Score, Verdict};
 use crate::study::{Entry, Study, describe, unnamed_keys};
 use crate::{Better, Published, Tolerance, Value, notes};
 

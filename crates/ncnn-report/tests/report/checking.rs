@@ -3,11 +3,7 @@ use ncnn_report::{Declarations, Names};
 /// Parses and checks lines that are separated by semicolons.
 fn check(lines: &str) -> Result<(), String> {
     let names = Names {
-        columns: [
-            ("method".to_owned(), vec!["art".into(), "lasso".into()]),
-            ("noise".to_owned(), vec![0.1.into()]),
-        ]
-        .into(),
+        columns: ["method".to_owned(), "noise".to_owned()].into(),
         metrics: vec!["psnr".to_owned()],
         curves: [("error".to_owned(), "neurons".to_owned())].into(),
     };
@@ -46,20 +42,19 @@ fn each_mistake_is_named() {
         (TABLE, "metrics = 'psnr'; at = 3", "not a curve"),
         (TABLE, "metrics = 'error'; at = [2, 1]", "rising"),
         (TABLE, "metrics = []", "empty"),
-        (TABLE, "metrics = 'psnr'; where = { method = 'laso' }", "the nearest is `lasso`"),
-        (TABLE, "metrics = 'psnr'; where = { noise = '0.1' }", "without quotes"),
+        (TABLE, "metrics = 'psnr'; where = { metod = 'lasso' }", "the nearest is `method`"),
+        (TABLE, "metrics = 'psnr'; where = { noise = [] }", "the list for `noise` is empty"),
         (TABLE, "metrics = 'psnr'; [[grid]]; name = 'T'", "already called"),
         ("[[grid]]", "name = '../x'", "it names a file"),
         ("[[grid]]", "name = 'results'", "already called"),
         (CHART, "x = 'neurons'; y = 'psnr'", "`y` names none"),
         (CLAIM, "where = {}", "needs `above` or `below`"),
         (CLAIM, "above = 1; along = 'noise'", "go together"),
-        (CLAIM, "above = 1; along = 'method'; measure = 'change'", "not numbers"),
+        (CLAIM, "above = 1; along = 'metric'; measure = 'change'", "not numbers"),
         (CLAIM, "above = { metod = 'art' }", "`above` of [[claim]] 1"),
         (CLAIM, "above = 'art'", "a number, or a table"),
         (PUBLISHED, "tolerance = { absolute = -1 }; values = { art = 1 }", "at least 0"),
         (PUBLISHED, "tolerance = { absolute = 1 }; values = { art = [1, 2] }", "2 figures where 1"),
-        (PUBLISHED, "tolerance = { absolute = 1 }; values = { arts = 1 }", "the nearest is `art`"),
     ] {
         let message = check(&format!("{start}; {rest}")).unwrap_err();
         assert!(message.contains(expected), "{rest}: {message}");
