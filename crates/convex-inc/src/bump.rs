@@ -42,7 +42,8 @@ impl Bump {
 
     /// Adds it, times `factor`, to each row's entry of `sums`.
     pub(crate) fn add_to(&self, sums: &mut [f32], features: &[f32], factor: f32) {
-        let (columns, height) = (self.columns(features, sums.len()), factor * self.height);
+        let columns = self.columns(features, sums.len());
+        let height = factor * self.height;
         vector_loop!(sums.len(), |lanes| self
             .shape(lanes, columns)
             .mul_add(lanes.splat(height), lanes.load(sums))
@@ -63,5 +64,38 @@ impl Bump {
             scale: values[at + 2],
         });
         Self { axes, height: values[9] }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_match_the_closed_form() {
+        // Radii of 2 in feature 2 and of 0.5 in feature 0. Feature 1 does not matter.
+        let axes = [
+            Axis { feature: 2, centre: 1.0, scale: 0.5 },
+            Axis { feature: 0, centre: -1.0, scale: 2.0 },
+            Axis { feature: 1, centre: 7.0, scale: 0.0 },
+        ];
+        let bump = Bump { axes, height: 8.0 };
+        // Each row's features, and `8 max(0, 1 − d²)²`, which is exact in `f32`.
+        let cases = [
+            ([-1.0, 0.0, 1.0], 8.0),  // the centre
+            ([-1.0, 99.0, 1.0], 8.0), // the centre
+            ([-1.0, 0.0, 2.0], 4.5),  // d² = 1/4
+            ([-1.25, 0.0, 1.0], 4.5), // d² = 1/4
+            ([-0.75, 0.0, 0.0], 2.0), // d² = 1/2
+            ([-1.0, 0.0, 3.0], 0.0),  // the rim
+            ([0.0, 0.0, 1.0], 0.0),   // outside
+        ];
+        // 21 rows fill one vector and part of the next.
+        let rows = cases.repeat(3);
+        let column = |feature: usize| rows.iter().map(move |(row, _)| row[feature]);
+        let features: Vec<f32> = (0..3).flat_map(column).collect();
+        let mut sums = vec![1.0; rows.len()];
+        bump.add_to(&mut sums, &features, -0.5);
+        assert_eq!(sums, Vec::from_iter(rows.iter().map(|(_, value)| 1.0 - 0.5 * value)));
     }
 }

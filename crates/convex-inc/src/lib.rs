@@ -40,8 +40,8 @@ pub use error::Error;
 pub use ncnn_columns::Cell;
 pub use regressor::{Activation, Regressor};
 pub use rows::{MAX_COLUMNS, Rows, Value};
-#[cfg(feature = "train")]
-pub use tabular::Lesson;
 pub use tabular::{Evidence, Model, Notices};
+#[cfg(feature = "train")]
+pub use tabular::{Lesson, TrainingData};
 #[cfg(feature = "train")]
 pub use train::{AutoConfig, ConvexConfig, Extras, Fit, Method, Point, Search, Step};

@@ -46,6 +46,12 @@ pub(crate) struct Network {
 }
 
 impl Network {
+    /// A network whose output is zero.
+    #[cfg(feature = "train")]
+    pub(crate) fn empty(activation: Activation, width: usize) -> Self {
+        Self { activation, weights: vec![0.0; width], mix: vec![1.0], bumps: Vec::new() }
+    }
+
     pub(crate) fn width(&self) -> usize {
         self.weights.len() / self.mix.len()
     }
@@ -53,8 +59,8 @@ impl Network {
     /// The outputs for `[width, rows]` features.
     pub(crate) fn outputs(&self, features: &[f32]) -> Vec<f32> {
         let width = self.width();
-        let ((linear, weights), mut sums) =
-            (self.weights.split_at(width), vec![0.0; features.len() / width]);
+        let (linear, weights) = self.weights.split_at(width);
+        let mut sums = vec![0.0; features.len() / width];
         Layer::new(Unit::Identity, linear, features, width).add_mix(&self.mix[..1], &mut sums);
         Layer::new(self.activation.unit(), weights, features, width)
             .add_mix(&self.mix[1..], &mut sums);

@@ -4,7 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Model, Schema};
+use super::Model;
+use super::schema::Schema;
 use crate::bump::Bump;
 use crate::regressor::Network;
 use crate::scaling::Scaling;

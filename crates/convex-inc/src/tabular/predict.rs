@@ -3,8 +3,9 @@
 use ncnn_columns::{Cell, Convention, Fault, Format, Header, Kind, RawTable};
 use rayon::prelude::*;
 
+use super::Model;
 use super::input::{Input, Notice};
-use super::{Model, Schema};
+use super::schema::Schema;
 use crate::{Error, Rows};
 
 /// Counts of what a user of predictions should hear of.

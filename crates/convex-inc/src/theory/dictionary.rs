@@ -1,4 +1,5 @@
-use faer::{Col, ColRef, Mat};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Col, ColRef, Mat, MatRef, Par};
 use rand::{Rng, RngExt};
 use rand_distr::{Exp1, StandardNormal};
 
@@ -73,7 +74,7 @@ impl Dictionary {
     pub fn mixture(&self, rng: &mut impl Rng) -> Vec<f64> {
         let weights = Col::<f64>::from_fn(self.elements.ncols(), |_| rng.sample(Exp1));
         let total = weights.sum();
-        let point = &self.elements * weights;
+        let point = apply(self.elements.as_ref(), weights.as_ref());
         point.iter().map(|value| value / total).collect()
     }
 
@@ -91,14 +92,14 @@ impl Dictionary {
         let count = gram.ncols();
         let tolerance = 1e-14 * gram.norm_max();
         let mut weights = Col::from_fn(count, |j| f64::from(j == 0));
-        let mut slopes = gram.col(0).to_owned();
+        let mut gradient = gram.col(0).to_owned();
         for _ in 0..MAX_STEPS {
-            let to = least(count, |j| slopes[j]);
+            let to = least(count, |j| gradient[j]);
             let from = least(count, |j| match weights[j] > 0.0 {
-                true => -slopes[j],
+                true => -gradient[j],
                 false => f64::INFINITY,
             });
-            let gap = slopes[from] - slopes[to];
+            let gap = gradient[from] - gradient[to];
             if gap <= tolerance {
                 break;
             }
@@ -107,15 +108,16 @@ impl Dictionary {
             weights[from] -= step;
             weights[to] += step;
             for j in 0..count {
-                slopes[j] += step * (gram[(j, to)] - gram[(j, from)]);
+                gradient[j] += step * (gram[(j, to)] - gram[(j, from)]);
             }
         }
         // Both bounds come from the vectors, so they hold however far the search got.
         let target = ColRef::from_slice(target);
-        let miss = &self.elements * weights - target;
+        let miss = apply(self.elements.as_ref(), weights.as_ref()) - target;
         let upper = miss.norm_l2();
-        let heights = self.elements.transpose() * &miss;
-        let margin = heights[least(count, |j| heights[j])] - target.transpose() * &miss;
+        let heights = apply(self.elements.transpose(), miss.as_ref());
+        let target_height = apply(target.transpose().as_mat(), miss.as_ref())[0];
+        let margin = heights[least(count, |j| heights[j])] - target_height;
         let lower = (margin / upper).max(0.0).min(upper);
         Ok(Distance { lower, upper })
     }
@@ -131,7 +133,8 @@ impl Dictionary {
         let gram = self.gram_around(target)?;
         let count = gram.ncols();
         // The inner products of `f_n - f` with every `g - f`, and with itself.
-        let (mut products, mut squared) = (vec![0.0; count], 0.0);
+        let mut products = vec![0.0; count];
+        let mut squared = 0.0;
         let errors = (1..=steps).map(|n| {
             let share = schedule.share(n);
             let keep = 1.0 - share;
@@ -152,8 +155,20 @@ impl Dictionary {
         require_count("coordinates", dimension, target.len())?;
         crate::rows::require_finite_targets(target)?;
         let moved = Mat::from_fn(dimension, count, |i, j| self.elements[(i, j)] - target[i]);
-        Ok(moved.transpose() * &moved)
+        Ok(product(moved.transpose(), moved.as_ref()))
     }
+}
+
+/// `left * right` on one thread. faer's operator uses the whole pool, and its rounding depends on
+/// the pool's size.
+fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
+    let mut result = Mat::zeros(left.nrows(), right.ncols());
+    matmul(result.as_mut(), Accum::Replace, left, right, 1.0, Par::Seq);
+    result
+}
+
+fn apply(matrix: MatRef<f64>, vector: ColRef<f64>) -> Col<f64> {
+    product(matrix, vector.as_mat()).col(0).to_owned()
 }
 
 fn least(count: usize, key: impl Fn(usize) -> f64) -> usize {

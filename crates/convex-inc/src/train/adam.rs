@@ -1,6 +1,6 @@
 //! Adam, on a slice.
 
-use ncnn_kernels::vector_loop;
+use ncnn_kernels::adam::{AdamStep, update};
 
 const BETAS: [f32; 2] = [0.9, 0.99];
 
@@ -19,15 +19,10 @@ impl Adam {
     pub(super) fn step(&mut self, weights: &mut [f32], gradient: &[f32], rate: f32) {
         // The floors keep every value clear of the subnormal numbers, which are slow.
         self.powers = [0, 1].map(|at| (self.powers[at] * BETAS[at]).max(1e-10));
+        // Both bias corrections go into the rate.
         let rate = rate * (1.0 - self.powers[1]).sqrt() / (1.0 - self.powers[0]);
-        vector_loop!(weights.len(), |lanes| {
-            let gradient = lanes.load(gradient) + 1e-15;
-            let first = lanes.load(&self.first) * BETAS[0] + gradient * (1.0 - BETAS[0]);
-            let second =
-                lanes.load(&self.second) * BETAS[1] + gradient * gradient * (1.0 - BETAS[1]);
-            (lanes.load(weights) - first * rate / (second.sqrt() + 1e-8)).store_at(lanes, weights);
-            first.store_at(lanes, &mut self.first);
-            second.store_at(lanes, &mut self.second);
-        });
+        let step =
+            AdamStep { betas: BETAS, rate, correction: 1.0, keep: 1.0, gradient_floor: 1e-15 };
+        update(weights, gradient, &mut self.first, &mut self.second, step);
     }
 }

@@ -1,12 +1,8 @@
 //! The settings of the growth loop.
 
-use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use super::Method;
-use crate::error::require;
-use crate::schedule::Schedule;
-use crate::{Activation, Error, Regressor, Rows, Value};
+use crate::Activation;
 
 /// How the next neuron is found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,44 +99,5 @@ impl ConvexConfig {
     /// Sets the step.
     pub fn with_step(self, step: Step) -> Self {
         Self { step, ..self }
-    }
-
-    /// Fits on the CPU. [`Method::fit`] takes any backend, and gives the learning curve.
-    pub fn fit<T: Value>(
-        &self,
-        rows: Rows<T>,
-        targets: &[f64],
-        rng: &mut impl Rng,
-    ) -> Result<Regressor, Error> {
-        Method::Convex(*self).fit_here(rows, targets, rng)
-    }
-
-    pub(super) fn check(&self) -> Result<(), Error> {
-        Schedule::new(self.p)?;
-        for (name, count) in [
-            ("neurons", self.neurons),
-            ("trials", self.trials),
-            ("search_steps", self.search_steps),
-        ] {
-            require((1..=1_000_000).contains(&count), name, "from 1 to 1,000,000", count as f64)?;
-        }
-        let fits = self.step != Step::Refit || self.neurons <= 10_000;
-        require(fits, "neurons", "at most 10,000 with `step = \"refit\"`", self.neurons as f64)?;
-        require(
-            self.joint_steps <= 1_000_000,
-            "joint_steps",
-            "at most 1,000,000",
-            self.joint_steps as f64,
-        )?;
-        require(
-            (0.0..f64::INFINITY).contains(&self.epsilon),
-            "epsilon",
-            "at least 0",
-            self.epsilon,
-        )?;
-        for (name, value) in [("learning_rate", self.learning_rate), ("ridge", self.ridge)] {
-            require(value > 0.0 && value.is_finite(), name, "above 0", value)?;
-        }
-        Ok(())
     }
 }

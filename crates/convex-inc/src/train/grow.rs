@@ -1,41 +1,81 @@
 //! The growth loop: find a neuron, let it join, and perhaps refine all weights.
 
 use ncnn_kernels::linalg::dot;
-use ncnn_kernels::neurons::{Loss, NeuronKernels};
-use ncnn_kernels::to_vec;
+use ncnn_kernels::neurons::Loss;
+use ncnn_kernels::{NeuronOps, to_vec};
 use rand::Rng;
 
 use super::adam::Adam;
-use super::joint::{Examples, Refinement};
+use super::examples::Examples;
+use super::joint::Refinement;
 use super::refit::Ridge;
-use super::sample::{Moments, Sample};
-use super::{ConvexConfig, Extras, Fit, Point, Search, Step, transposed};
+use super::sample::{Moments, Sample, Scores};
 use crate::regressor::Network;
-use crate::scaling::Scaling;
 use crate::schedule::Schedule;
-use crate::{Activation, Error, Regressor, Rows, Value};
+use crate::{ConvexConfig, Error, Search, Step};
 
 const JOINT_RATE: f32 = 0.05;
 
-/// A way for a neuron `g` to join, `keep f + weight g`, and the change in the mean squared error.
+/// A way for a neuron `g` to join the network `f`, as `keep f + weight g`.
 #[derive(Clone, Copy)]
 struct Move {
     keep: f32,
     weight: f32,
+    /// The change in the mean squared error.
     change: f32,
 }
 
-pub(super) struct Growth<'a, B: NeuronKernels> {
-    config: &'a ConvexConfig,
-    pub(super) network: Network,
-    /// The training rows, and then any that are only watched.
-    samples: Vec<Sample<B>>,
-    ridge: Ridge,
-    /// The next candidates and their moments, which come with the pass in which a neuron joins.
-    ahead: Option<(Vec<f32>, Moments)>,
+impl Move {
+    /// How `step` lets a `neuron` join. `share` is the weight that the schedule gives it.
+    fn new(step: Step, share: f32, neuron: Moments, scores: &Scores) -> Self {
+        // The mean product of the step's direction with the residual, and with itself. The
+        // direction is `g − f`, or `g`, or `g` less its mean.
+        let (correlation, square) = match step {
+            Step::Schedule | Step::Convex => (
+                neuron.with_residual - scores.residual_with_fitted,
+                neuron.square - 2.0 * neuron.with_fitted + scores.fitted_square,
+            ),
+            Step::Free => (neuron.with_residual, neuron.square),
+            Step::Refit => (
+                neuron.with_residual - neuron.with_fitted * scores.residual_with_fitted,
+                neuron.square - neuron.with_fitted * neuron.with_fitted,
+            ),
+        };
+        let weight = match step {
+            Step::Schedule => share,
+            _ if square > 1e-6 * neuron.square.max(1e-12) => correlation / square,
+            _ => 0.0,
+        };
+        let keep = if matches!(step, Step::Schedule | Step::Convex) { 1.0 - weight } else { 1.0 };
+        Self { keep, weight, change: weight * (weight * square - 2.0 * correlation) }
+    }
 }
 
-impl<'a, B: NeuronKernels> Growth<'a, B> {
+/// Neurons to choose among.
+struct Candidates {
+    /// `[neurons, width]`.
+    weights: Vec<f32>,
+    scores: Scores,
+}
+
+/// A neuron, and how it would join.
+struct Choice {
+    weights: Vec<f32>,
+    joining: Move,
+}
+
+pub(super) struct Growth<'a, B: NeuronOps> {
+    config: &'a ConvexConfig,
+    pub(super) network: Network,
+    training: Sample<B>,
+    /// Rows whose error is only recorded.
+    watched: Option<Sample<B>>,
+    ridge: Ridge,
+    /// They are scored by the pass in which the neuron before them joins.
+    next_candidates: Option<Candidates>,
+}
+
+impl<'a, B: NeuronOps> Growth<'a, B> {
     /// Goes on from `network`, on `[width, rows]` features.
     pub(super) fn new(
         config: &'a ConvexConfig,
@@ -46,133 +86,143 @@ impl<'a, B: NeuronKernels> Growth<'a, B> {
     ) -> Self {
         Self {
             config,
-            samples: vec![Sample::new(features, targets, &network, device)],
+            training: Sample::new(features, targets, &network, device),
+            watched: None,
             network,
             ridge: Ridge::default(),
-            ahead: None,
+            next_candidates: None,
         }
     }
 
-    fn draw(&self, rng: &mut impl Rng) -> Vec<f32> {
-        let mut candidates = Vec::new();
-        for _ in 0..if self.config.search == Search::Backprop { 1 } else { self.config.trials } {
-            self.network.activation.draw(self.network.width(), rng, &mut candidates);
-        }
-        candidates
+    /// Follows the error on these rows too.
+    pub(super) fn watch(&mut self, features: Vec<f32>, targets: Vec<f32>, device: &B::Device) {
+        self.watched = Some(Sample::new(features, targets, &self.network, device));
     }
 
-    /// The moments of the residual and of each candidate, as [`Sample::advance`] gives them. A refit
-    /// has a free bias, so there a constant 1 stands in for the fitted values.
-    fn score(&mut self, candidates: &[f32]) -> Moments {
-        let sample = &mut self.samples[0];
-        if self.config.step != Step::Refit {
-            return sample
-                .advance(&[&candidates[..self.network.width()], candidates].concat(), [1.0, 0.0]);
-        }
-        let (residual, ones) = (sample.residual(), sample.targets.ones_like());
-        let own = [sample.mean_squared_error(), average(&to_vec(residual.clone())) as f32, 1.0];
-        [vec![own], sample.moments(candidates, [residual, ones])].concat()
-    }
-
-    /// The best of the candidates, and how it would join.
-    fn choose(&self, candidates: &[f32], moments: &[[f32; 3]]) -> Result<(Vec<f32>, Move), Error> {
-        let (step, [_, fr, ff]) = (self.config.step, moments[0]);
-        let share = Schedule::new(self.config.p)?.share(self.network.mix.len()) as f32;
-        let judge = |[gg, gr, gf]: [f32; 3]| {
-            // The step's direction: its product with the residual, and with itself.
-            let (along, square) = match step {
-                Step::Schedule | Step::Convex => (gr - fr, gg - 2.0 * gf + ff),
-                Step::Free => (gr, gg),
-                Step::Refit => (gr - gf * fr, gg - gf * gf),
-            };
-            let weight = match step {
-                Step::Schedule => share,
-                _ if square > 1e-6 * gg.max(1e-12) => along / square,
-                _ => 0.0,
-            };
-            let keep =
-                if matches!(step, Step::Schedule | Step::Convex) { 1.0 - weight } else { 1.0 };
-            Move { keep, weight, change: weight * (weight * square - 2.0 * along) }
+    pub(super) fn training_rmse(&self) -> f64 {
+        let squared = match &self.next_candidates {
+            Some(candidates) => candidates.scores.residual_square,
+            None => self.training.mean_squared_error(),
         };
-        let moves = moments[1..].iter().copied().map(judge);
-        let best = candidates
-            .chunks(self.network.width())
-            .zip(moves)
-            .min_by(|a, b| a.1.change.total_cmp(&b.1.change));
-        Ok(best.map(|(weights, best)| (weights.to_vec(), best)).expect("there is a candidate"))
+        f64::from(squared).sqrt()
     }
 
-    /// Trains one neuron, with the rest frozen, for the place that `joining` gives it.
-    fn descend(&self, weights: &mut [f32], joining: Move, loss: Loss) {
-        let (sample, activation, width) =
-            (&self.samples[0], self.network.activation, weights.len());
-        let mut wanted = sample.targets.clone() - sample.fitted.clone() * joining.keep;
-        if self.config.step == Step::Refit {
-            // The bias will take the neuron's mean.
-            wanted = wanted + average(&to_vec(sample.values(weights, joining.weight))) as f32;
-        }
-        let mut adam = Adam::new(width);
-        for _ in 0..self.config.search_steps {
-            let own = sample.upload(weights, width);
-            let gradient = B::neuron_gradient(
-                activation.unit(),
-                own,
-                sample.features.clone(),
-                wanted.clone(),
-                joining.weight,
-                loss,
-            );
-            activation.descend(
-                &mut adam,
-                weights,
-                &mut to_vec(gradient),
-                width,
-                self.config.learning_rate as f32,
-            );
-        }
+    pub(super) fn watched_rmse(&self) -> Option<f64> {
+        self.watched.as_ref().map(|watched| f64::from(watched.mean_squared_error()).sqrt())
     }
 
     pub(super) fn add_neuron(&mut self, rng: &mut impl Rng) -> Result<(), Error> {
-        let ConvexConfig { search, step, .. } = *self.config;
-        let (candidates, moments) = self.ahead.take().unwrap_or_else(|| {
-            let candidates = self.draw(rng);
-            let moments = self.score(&candidates);
-            (candidates, moments)
-        });
-        let (mut weights, mut joining) = self.choose(&candidates, &moments)?;
-        if search != Search::Random {
-            // Refining may not help; Algorithm 1 keeps its neuron either way.
-            let fallback = if search == Search::Refined { weights.clone() } else { Vec::new() };
-            self.descend(
-                &mut weights,
-                joining,
-                if search == Search::Refined { Loss::Squared } else { Loss::Absolute },
-            );
-            let finalists = [weights, fallback].concat();
-            let moments = self.score(&finalists);
-            (weights, joining) = self.choose(&finalists, &moments)?;
-        }
+        let Choice { weights, joining } = self.search(rng)?;
         self.network.mix.iter_mut().for_each(|old| *old *= joining.keep);
         self.network.mix.push(joining.weight);
         self.network.weights.extend(&weights);
-        if step == Step::Refit {
+        if self.config.step == Step::Refit {
             self.refit();
             return Ok(());
         }
         let next = self.draw(rng);
-        let moments = self.samples[0]
-            .advance(&[&weights[..], &next].concat(), [joining.keep, joining.weight]);
-        self.ahead = Some((next, moments));
-        for watched in &mut self.samples[1..] {
+        let scores = self.training.advance(&weights, joining.keep, joining.weight, &next);
+        self.next_candidates = Some(Candidates { weights: next, scores });
+        if let Some(watched) = &mut self.watched {
             watched.fitted =
                 watched.fitted.clone() * joining.keep + watched.values(&weights, joining.weight);
         }
         Ok(())
     }
 
+    /// Finds the next neuron.
+    fn search(&mut self, rng: &mut impl Rng) -> Result<Choice, Error> {
+        let candidates = match self.next_candidates.take() {
+            Some(candidates) => candidates,
+            None => self.score(self.draw(rng)),
+        };
+        let drawn = self.choose(&candidates)?;
+        let finalists = match self.config.search {
+            Search::Random => return Ok(drawn),
+            // Training may not help, but Algorithm 1 keeps its neuron either way.
+            Search::Backprop => self.descend(&drawn, Loss::Absolute),
+            Search::Refined => [self.descend(&drawn, Loss::Squared), drawn.weights].concat(),
+        };
+        let finalists = self.score(finalists);
+        self.choose(&finalists)
+    }
+
+    /// The weights of random neurons.
+    fn draw(&self, rng: &mut impl Rng) -> Vec<f32> {
+        let count = if self.config.search == Search::Backprop { 1 } else { self.config.trials };
+        let mut weights = Vec::new();
+        for _ in 0..count {
+            self.network.activation.draw(self.network.width(), rng, &mut weights);
+        }
+        weights
+    }
+
+    /// A refit has a free bias, so there a constant 1 stands in for the fitted values.
+    fn score(&mut self, weights: Vec<f32>) -> Candidates {
+        let sample = &mut self.training;
+        let scores = if self.config.step == Step::Refit {
+            let residual = sample.residual();
+            Scores {
+                residual_square: sample.mean_squared_error(),
+                residual_with_fitted: mean(&to_vec(residual.clone())) as f32,
+                fitted_square: 1.0,
+                candidates: sample.moments(&weights, residual, sample.targets.ones_like()),
+            }
+        } else {
+            // A neuron that joins with no weight leaves the fitted values as they are.
+            sample.advance(&weights[..self.network.width()], 1.0, 0.0, &weights)
+        };
+        Candidates { weights, scores }
+    }
+
+    /// The candidate that lowers the error most.
+    fn choose(&self, Candidates { weights, scores }: &Candidates) -> Result<Choice, Error> {
+        let share = Schedule::new(self.config.p)?.share(self.network.mix.len()) as f32;
+        let moves = scores
+            .candidates
+            .iter()
+            .map(|&neuron| Move::new(self.config.step, share, neuron, scores));
+        let (weights, joining) = weights
+            .chunks(self.network.width())
+            .zip(moves)
+            .min_by(|(_, one), (_, other)| one.change.total_cmp(&other.change))
+            .expect("there is a candidate");
+        Ok(Choice { weights: weights.to_vec(), joining })
+    }
+
+    /// A neuron's weights after it is trained for its place in the network, with the rest frozen.
+    fn descend(&self, start: &Choice, loss: Loss) -> Vec<f32> {
+        let sample = &self.training;
+        let activation = self.network.activation;
+        let width = self.network.width();
+        let rate = self.config.learning_rate as f32;
+        let Move { keep, weight, .. } = start.joining;
+        let mut weights = start.weights.clone();
+
+        let mut wanted = sample.targets.clone() - sample.fitted.clone() * keep;
+        if self.config.step == Step::Refit {
+            // The bias will take the neuron's mean.
+            wanted = wanted + mean(&to_vec(sample.values(&weights, weight))) as f32;
+        }
+        let mut adam = Adam::new(width);
+        for _ in 0..self.config.search_steps {
+            let gradient = B::neuron_gradient(
+                activation.unit(),
+                sample.upload(&weights, width),
+                sample.features.clone(),
+                wanted.clone(),
+                weight,
+                loss,
+            );
+            activation.descend(&mut adam, &mut weights, &mut to_vec(gradient), width, rate);
+        }
+        weights
+    }
+
     /// Refines all weights, and keeps the result if it lowers the training error.
-    fn refine(&mut self, examples: &Examples, rng: &mut impl Rng) {
-        let (before, error) = (self.network.clone(), self.samples[0].mean_squared_error());
+    pub(super) fn refine(&mut self, examples: &Examples, rng: &mut impl Rng) {
+        let before = self.network.clone();
+        let error_before = self.training.mean_squared_error();
         // Large output weights that cancel each other, as a refit leaves, bear only small steps.
         let rate = JOINT_RATE / dot(&before.mix, &before.mix).sqrt().max(1.0);
         let refinement = Refinement {
@@ -183,112 +233,66 @@ impl<'a, B: NeuronKernels> Growth<'a, B> {
             sparsity: 0.0,
         };
         refinement.run(&mut self.network, examples, 0..0, rng);
-        self.samples[0].evaluate(&self.network);
-        if self.samples[0].mean_squared_error() < error {
-            (self.ridge, self.ahead) = Default::default();
-            self.samples[1..].iter_mut().for_each(|watched| watched.evaluate(&self.network));
+        self.training.evaluate(&self.network);
+        if self.training.mean_squared_error() < error_before {
+            self.ridge = Ridge::default();
+            self.next_candidates = None;
+            self.evaluate_watched();
         } else {
             self.network = before;
-            self.samples[0].evaluate(&self.network);
+            self.training.evaluate(&self.network);
         }
     }
 
+    fn evaluate_watched(&mut self) {
+        if let Some(watched) = &mut self.watched {
+            watched.evaluate(&self.network);
+        }
+    }
+
+    /// Fits all output weights and the bias again.
     fn refit(&mut self) {
-        let (sample, width) = (&self.samples[0], self.network.width());
-        let targets = to_vec(sample.targets.clone());
-        let (linear, weights) = self.network.weights.split_at_mut(width);
-        for known in self.ridge.means.len()..weights.len() / width {
-            let mut values = to_vec(sample.values(&weights[known * width..][..width], 1.0));
-            let mean = average(&values);
-            values.iter_mut().for_each(|value| *value -= mean as f32);
-            // What rounding leaves of the mean would pass as covariance.
-            let (left, means) = (average(&values), self.ridge.means.iter().chain([&mean]));
-            let moments = sample.moments(
-                &weights[..(known + 1) * width],
-                [(); 2].map(|()| sample.upload(&values, values.len())),
-            );
-            let row = moments
-                .iter()
-                .zip(means)
-                .map(|(moments, mean)| f64::from(moments[1]) - left * mean)
-                .collect();
-            let with_target =
-                f64::from(dot(&values, &targets)) / targets.len() as f64 - left * average(&targets);
-            self.ridge.push(row, mean, with_target, self.config.ridge);
+        let width = self.network.width();
+        let targets = to_vec(self.training.targets.clone());
+        for neuron in self.ridge.means.len()..self.network.mix.len() - 1 {
+            self.extend_ridge(neuron, &targets);
         }
         let mix = self.ridge.solve();
+        let mean_output: f64 =
+            mix.iter().zip(&self.ridge.means).map(|(mix, mean)| mix * mean).sum();
+        let linear = &mut self.network.weights[..width];
         linear.fill(0.0);
-        linear[width - 1] = (average(&targets)
-            - mix.iter().zip(&self.ridge.means).map(|(mix, mean)| mix * mean).sum::<f64>())
-            as f32;
+        linear[width - 1] = (mean(&targets) - mean_output) as f32;
         self.network.mix =
             [1.0].into_iter().chain(mix.iter().map(|&weight| weight as f32)).collect();
-        self.samples.iter_mut().for_each(|sample| sample.evaluate(&self.network));
+        self.training.evaluate(&self.network);
+        self.evaluate_watched();
+    }
+
+    /// Adds a neuron to the ridge regression, which has all those before it.
+    fn extend_ridge(&mut self, neuron: usize, targets: &[f32]) {
+        let sample = &self.training;
+        let width = self.network.width();
+        let weights = &self.network.weights[width..][..(neuron + 1) * width];
+        let mut centred = to_vec(sample.values(&weights[neuron * width..], 1.0));
+        let own_mean = mean(&centred);
+        centred.iter_mut().for_each(|value| *value -= own_mean as f32);
+        // What rounding leaves of the mean would pass as covariance.
+        let leftover = mean(&centred);
+
+        let upload = || sample.upload(&centred, centred.len());
+        let covariances = sample
+            .moments(weights, upload(), upload())
+            .iter()
+            .zip(self.ridge.means.iter().chain([&own_mean]))
+            .map(|(moments, mean)| f64::from(moments.with_residual) - leftover * mean)
+            .collect();
+        let with_target =
+            f64::from(dot(&centred, targets)) / targets.len() as f64 - leftover * mean(targets);
+        self.ridge.push(covariances, own_mean, with_target, self.config.ridge);
     }
 }
 
-pub(super) fn train<B: NeuronKernels, T: Value>(
-    config: &ConvexConfig,
-    rows: Rows<T>,
-    targets: &[f64],
-    extras: Extras<T>,
-    rng: &mut impl Rng,
-    device: &B::Device,
-) -> Result<Fit, Error> {
-    let radial = config.activation == Activation::Gaussian;
-    let scaling = if extras.scaled {
-        Scaling::identity(rows.columns(), radial)
-    } else {
-        Scaling::by_range(rows, targets, radial)
-    };
-    let (features, scaled) = (scaling.features(rows.values()), scaling.output.scaled(targets));
-    let examples = (config.joint_steps > 0)
-        .then(|| Examples::shuffled(&transposed(&features, rows.count()), &scaled, rng));
-    let network = Network::empty(config.activation, scaling.width());
-    let mut growth = Growth::<B>::new(config, network, features, scaled, device);
-    if let Some((rows, targets)) = extras.watched {
-        growth.samples.push(Sample::new(
-            scaling.features(rows.values()),
-            scaling.output.scaled(targets),
-            &growth.network,
-            device,
-        ));
-    }
-    let mut curve = Vec::new();
-    for neurons in 1..=config.neurons {
-        growth.add_neuron(rng)?;
-        if let Some(examples) = &examples {
-            growth.refine(examples, rng);
-        }
-        let squared = growth
-            .ahead
-            .as_ref()
-            .map_or_else(|| growth.samples[0].mean_squared_error(), |(_, moments)| moments[0][0]);
-        let (error, scale) = (f64::from(squared).sqrt(), scaling.output.scale);
-        if !error.is_finite() {
-            return Err(Error::Diverged { neuron: neurons });
-        }
-        curve.push(Point {
-            neurons,
-            train_rmse: scale * error,
-            held_out_rmse: growth
-                .samples
-                .get(1)
-                .map(|watched| scale * f64::from(watched.mean_squared_error()).sqrt()),
-        });
-        if error <= config.epsilon {
-            break;
-        }
-    }
-    Ok(Fit { regressor: Regressor { scaling, network: growth.network }, curve })
-}
-
-fn average(values: &[f32]) -> f64 {
+fn mean(values: &[f32]) -> f64 {
     values.iter().map(|&value| f64::from(value)).sum::<f64>() / values.len() as f64
-}
-
-impl Network {
-    pub(super) fn empty(activation: Activation, width: usize) -> Self {
-        Self { activation, weights: vec![0.0; width], mix: vec![1.0], bumps: Vec::new() }
-    }
 }

@@ -5,45 +5,11 @@ use std::ops::Range;
 
 use ncnn_kernels::neurons::Batch;
 use ncnn_kernels::vector_loop;
-use rand::seq::SliceRandom;
-use rand::{Rng, RngExt};
+use rand::Rng;
 
 use super::adam::Adam;
+use super::examples::{Batches, Examples};
 use crate::regressor::Network;
-
-/// Rows of features in a random order, so that any run of them is a fair batch.
-pub(super) struct Examples {
-    /// `[rows, width]`.
-    pub(super) features: Vec<f32>,
-    pub(super) targets: Vec<f32>,
-    /// What is added to the network's output on each row.
-    pub(super) offsets: Vec<f32>,
-    /// A target at one of these limits stands for any value beyond it.
-    pub(super) limits: [f32; 2],
-}
-
-impl Examples {
-    /// The features of these `rows`, as `[width, rows]`.
-    pub(super) fn columns(&self, rows: Range<usize>) -> Vec<f32> {
-        let width = self.features.len() / self.targets.len();
-        super::transposed(&self.features[rows.start * width..rows.end * width], width)
-    }
-
-    pub(super) fn shuffled(features: &[f32], targets: &[f32], rng: &mut impl Rng) -> Self {
-        let (width, mut order) = (features.len() / targets.len(), Vec::from_iter(0..targets.len()));
-        order.shuffle(rng);
-        Self {
-            features: order
-                .iter()
-                .flat_map(|row| &features[row * width..][..width])
-                .copied()
-                .collect(),
-            targets: order.iter().map(|&row| targets[row]).collect(),
-            offsets: vec![0.0; order.len()],
-            limits: [f32::MIN, f32::MAX],
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Refinement {
@@ -57,10 +23,45 @@ pub(super) struct Refinement {
     pub(super) sparsity: f32,
 }
 
-/// Rows that lie together in a batch.
-const RUN: usize = 8;
 /// The learning rate of weights that feed the output directly, as a share of the others'.
 const OUTPUT_RATE: f32 = 0.3;
+/// The share of the steps over which the learning rate rises to its peak.
+const WARM_UP: f32 = 0.05;
+/// The penalties' coefficients change slowly, so they are computed once in this many steps.
+const PENALTY_PERIOD: usize = 8;
+
+/// The loss's gradient, in the shapes of a [`Network`]'s fields.
+struct Gradient {
+    weights: Vec<f32>,
+    mix: Vec<f32>,
+}
+
+/// Adam's state for each part of a network.
+struct Optimiser {
+    linear: Adam,
+    neurons: Adam,
+    mix: Adam,
+}
+
+impl Optimiser {
+    fn new(network: &Network) -> Self {
+        let width = network.width();
+        Self {
+            linear: Adam::new(width),
+            neurons: Adam::new(network.weights.len() - width),
+            mix: Adam::new(network.mix.len()),
+        }
+    }
+
+    fn step(&mut self, network: &mut Network, gradient: &mut Gradient, rate: f32) {
+        let width = network.width();
+        let (linear, neurons) = network.weights.split_at_mut(width);
+        let (linear_gradient, neuron_gradient) = gradient.weights.split_at_mut(width);
+        self.linear.step(linear, linear_gradient, rate * OUTPUT_RATE);
+        network.activation.descend(&mut self.neurons, neurons, neuron_gradient, width, rate);
+        self.mix.step(&mut network.mix, &gradient.mix, rate * OUTPUT_RATE);
+    }
+}
 
 impl Refinement {
     /// Trains on all rows but those `held` out.
@@ -71,73 +72,66 @@ impl Refinement {
         held: Range<usize>,
         rng: &mut impl Rng,
     ) {
-        let (Network { activation, weights, mix, .. }, total) = (network, examples.targets.len());
-        let (width, count) = (weights.len() / mix.len(), total - held.len());
-        let size = self.batch.min(count);
-        let (mut batch, mut rows, mut targets) = (Batch::default(), Vec::new(), Vec::new());
-        let (mut errors, mut of_weights, mut of_mix) =
-            (vec![0.0; size], weights.clone(), mix.clone());
-        let mut adams = [width, weights.len() - width, mix.len()].map(Adam::new);
-        let mut penalties = vec![0.0; weights.len()];
-        // Each epoch takes the runs in a new order, and from a new first row.
-        let (mut runs, mut next, mut shift) =
-            (Vec::from_iter((0..count).step_by(RUN)), usize::MAX, 0);
+        let mut batches = Batches::new(examples, held, self.batch);
+        let mut optimiser = Optimiser::new(network);
+        let mut pass = Batch::default();
+        let mut outputs = vec![0.0; batches.size()];
+        let mut gradient = Gradient { weights: network.weights.clone(), mix: network.mix.clone() };
+        let mut penalties = vec![0.0; network.weights.len()];
         for step in 0..self.steps {
-            rows.clear();
-            targets.clear();
-            while targets.len() < size {
-                if next >= runs.len() {
-                    runs.shuffle(rng);
-                    (next, shift) = (0, rng.random_range(0..count));
-                }
-                for at in runs[next]..count.min(runs[next] + RUN.min(size - targets.len())) {
-                    let at = if at + shift < count { at + shift } else { at + shift - count };
-                    let row = if at < held.start { at } else { at + held.len() };
-                    rows.extend_from_slice(&examples.features[row * width..][..width]);
-                    targets.push((examples.targets[row], examples.offsets[row]));
-                }
-                next += 1;
+            batches.draw(rng);
+            let Network { activation, weights, mix, .. } = &*network;
+            pass.forward(activation.unit(), weights, mix, &batches.features, &mut outputs);
+            batches.loss_gradient(&mut outputs);
+            pass.backward(
+                mix,
+                &batches.features,
+                &outputs,
+                &mut gradient.weights,
+                &mut gradient.mix,
+            );
+            if step % PENALTY_PERIOD == 0 {
+                self.update_penalties(network, &mut penalties);
             }
-            batch.forward(activation.unit(), weights, mix, &rows, &mut errors);
-            let [low, high] = examples.limits;
-            for (error, &(target, offset)) in errors.iter_mut().zip(&targets) {
-                *error += offset;
-                let beyond = (target >= high && *error > high) | (target <= low && *error < low);
-                *error = if beyond { 0.0 } else { (*error - target) / size as f32 };
-            }
-            batch.backward(mix, &rows, &errors, &mut of_weights, &mut of_mix);
-            if step % 8 == 0 {
-                self.weigh(weights, width, &mut penalties);
-            }
-            vector_loop!(weights.len(), |lanes| lanes
-                .load(weights)
-                .mul_add(lanes.load(&penalties), lanes.load(&of_weights))
-                .store_at(lanes, &mut of_weights));
-            of_mix
-                .iter_mut()
-                .zip(&*mix)
-                .for_each(|(gradient, weight)| *gradient += self.decay * weight);
-            of_mix[0] = 0.0;
-
-            let progress = (step as f32 + 0.5) / self.steps as f32;
-            let rate = self.rate * (progress / 0.05).min(1.0) * (1.0 - progress);
-            let ((linear, weights), (of_linear, of_weights)) =
-                (weights.split_at_mut(width), of_weights.split_at_mut(width));
-            adams[0].step(linear, of_linear, rate * OUTPUT_RATE);
-            activation.descend(&mut adams[1], weights, of_weights, width, rate);
-            adams[2].step(mix, &of_mix, rate * OUTPUT_RATE);
+            self.regularise(network, &penalties, &mut gradient);
+            optimiser.step(network, &mut gradient, self.learning_rate(step));
         }
     }
 
-    /// What multiplies each weight in the penalties' gradient. Biases are nearly free.
-    fn weigh(self, weights: &[f32], width: usize, penalties: &mut [f32]) {
-        let mut own = vec![1e-4_f32; width];
-        for neuron in weights.chunks(width) {
-            own.iter_mut().zip(neuron).for_each(|(square, weight)| *square += weight * weight);
+    fn learning_rate(self, step: usize) -> f32 {
+        let progress = (step as f32 + 0.5) / self.steps as f32;
+        self.rate * (progress / WARM_UP).min(1.0) * (1.0 - progress)
+    }
+
+    /// Adds the penalties' gradient to the loss's.
+    fn regularise(self, network: &Network, penalties: &[f32], gradient: &mut Gradient) {
+        let weights = &network.weights[..];
+        let weight_gradient = &mut gradient.weights[..];
+        vector_loop!(weights.len(), |lanes| lanes
+            .load(weights)
+            .mul_add(lanes.load(penalties), lanes.load(weight_gradient))
+            .store_at(lanes, weight_gradient));
+        for (gradient, weight) in gradient.mix.iter_mut().zip(&network.mix) {
+            *gradient += self.decay * weight;
         }
-        own.iter_mut().for_each(|square| *square = self.decay + self.sparsity / square.sqrt());
-        own[width - 1] = 0.1 * self.decay;
-        penalties.chunks_mut(width).for_each(|neuron| neuron.copy_from_slice(&own));
-        penalties[width - 1] = 0.0;
+        // The linear neuron's output weight stays as it is.
+        gradient.mix[0] = 0.0;
+    }
+
+    /// Sets what multiplies each weight in the penalties' gradient. Biases are nearly free.
+    fn update_penalties(self, network: &Network, penalties: &mut [f32]) {
+        let width = network.width();
+        let bias = width - 1;
+        let mut squared_norms = vec![1e-4_f32; width];
+        for neuron in network.weights.chunks(width) {
+            for (square, weight) in squared_norms.iter_mut().zip(neuron) {
+                *square += weight * weight;
+            }
+        }
+        let coefficient = |square: f32| self.decay + self.sparsity / square.sqrt();
+        let mut by_feature: Vec<f32> = squared_norms.into_iter().map(coefficient).collect();
+        by_feature[bias] = 0.1 * self.decay;
+        penalties.chunks_mut(width).for_each(|neuron| neuron.copy_from_slice(&by_feature));
+        penalties[bias] = 0.0;
     }
 }

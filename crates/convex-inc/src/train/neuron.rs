@@ -43,15 +43,17 @@ impl Activation {
             return adam.step(weights, gradient, rate);
         }
         for (own, gradient) in weights.chunks_mut(width).zip(gradient.chunks_mut(width)) {
-            let (steepness, of_constant) = (-own[width - 2], gradient[width - 1]);
-            let mut of_steepness = -gradient[width - 2];
+            let steepness = -own[width - 2];
+            let constant_gradient = gradient[width - 1];
+            let mut steepness_gradient = -gradient[width - 2];
             for (centre, gradient) in own[..width - 2].iter_mut().zip(&mut *gradient) {
                 *centre /= 2.0 * steepness;
-                of_steepness += *centre * (2.0 * *gradient - *centre * of_constant);
-                *gradient = 2.0 * steepness * (*gradient - *centre * of_constant);
+                steepness_gradient += *centre * (2.0 * *gradient - *centre * constant_gradient);
+                *gradient = 2.0 * steepness * (*gradient - *centre * constant_gradient);
             }
-            (own[width - 2], gradient[width - 2], gradient[width - 1]) =
-                (steepness, of_steepness, 0.0);
+            own[width - 2] = steepness;
+            gradient[width - 2] = steepness_gradient;
+            gradient[width - 1] = 0.0;
         }
         adam.step(weights, gradient, rate);
         weights.chunks_mut(width).for_each(expand);

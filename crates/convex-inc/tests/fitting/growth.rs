@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use super::{rmse, rng, sample};
 
-fn fit<B: ncnn_kernels::neurons::NeuronKernels>(config: ConvexConfig) -> Fit {
+fn fit<B: ncnn_kernels::NeuronOps>(config: ConvexConfig) -> Fit {
     let ((x, y), (x_test, y_test)) = (sample(301, 0), sample(99, 1));
     let extras = Extras {
         groups: None,

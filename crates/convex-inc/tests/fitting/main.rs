@@ -2,6 +2,7 @@
 #![cfg(feature = "train")]
 
 mod growth;
+mod methods;
 mod tables;
 
 use rand::{RngExt, SeedableRng};

@@ -1,5 +1,7 @@
 use burn_flex::Flex;
-use convex_inc::{Activation, AutoConfig, Cell, ConvexConfig, Lesson, Method, Model, Notices};
+use convex_inc::{
+    Activation, AutoConfig, Cell, ConvexConfig, Method, Model, Notices, TrainingData,
+};
 use ncnn_columns::{Cells, RawTable, Typing};
 use rand::RngExt;
 
@@ -38,15 +40,10 @@ fn model(raw: &RawTable) -> Model {
         raw.clone().into_table(&Typing::default()).unwrap(),
         Vec::from_iter(0..raw.rows() * 4 / 5),
     );
-    let lesson = Lesson { table: &table, target: 6, rows: &rows, groups: None, watched: &[] };
-    Model::fit::<Flex>(
-        lesson,
-        &Method::Auto(AutoConfig::default()),
-        &mut rng(1),
-        &Default::default(),
-    )
-    .unwrap()
-    .0
+    let data = TrainingData { table: &table, target: 6, rows: &rows, groups: None, watched: &[] };
+    Model::fit::<Flex>(data, &Method::Auto(AutoConfig::default()), &mut rng(1), &Default::default())
+        .unwrap()
+        .0
 }
 
 #[test]
@@ -147,8 +144,8 @@ fn any_model_comes_back_from_its_bytes() {
         };
         let table = &raw.clone().into_table(&Typing::default()).unwrap();
         let rows = &Vec::from_iter(0..count);
-        let lesson = Lesson { table, target: inputs, rows, groups: None, watched: &[] };
-        let (model, _) = Model::fit::<Flex>(lesson, &method, rng, &Default::default()).unwrap();
+        let data = TrainingData { table, target: inputs, rows, groups: None, watched: &[] };
+        let (model, _) = Model::fit::<Flex>(data, &method, rng, &Default::default()).unwrap();
         let loaded = Model::from_bytes(&model.to_bytes()).unwrap();
         assert_eq!(loaded, model, "seed {seed}");
         let found = loaded.predict_table(&raw, &mut Vec::new(), &mut Notices::default());

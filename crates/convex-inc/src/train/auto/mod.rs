@@ -4,26 +4,32 @@ mod folds;
 mod local;
 mod member;
 
-use ncnn_kernels::neurons::NeuronKernels;
+use ncnn_kernels::NeuronOps;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::examples::Examples;
 use super::joint::Refinement;
-use super::{Fit, Method, Point};
+use super::trainer::{Trainer, fit_on_cpu};
 use crate::error::require;
 use crate::regressor::Network;
 use crate::scaling::{Output, Scaling};
-use crate::{Activation, Error, Regressor, Rows, Value};
-use folds::{arrange, folds};
-use member::{Member, average};
+use crate::{Activation, Error, Extras, Fit, Point, Regressor, Rows, Value};
+use folds::{Folds, arrange};
+use member::{Errors, Member, average};
 
 /// Each network's neurons at each stage. Below `MANY_ROWS` they stop at 64.
 const STAGES: [usize; 7] = [8, 12, 18, 27, 40, 64, 128];
 const MANY_ROWS: usize = 50_000;
 /// Growth ends after this many stages that do not help.
 const PATIENCE: usize = 2;
+/// A stage helps if its held-out error is at most this many times the least so far. Averaging and
+/// more rows both favour the freer of two networks that do about as well.
+const TOLERANCE: f64 = 1.01;
+/// The variance of the standardised target that is taken for noise before the first stage.
+const FIRST_NOISE: f64 = 0.5;
 
 /// A few networks grow side by side, each with its own fold of the rows held out. At each stage
 /// they gain neurons, their penalty is relaxed and all their weights are refined. They go back to
@@ -45,110 +51,57 @@ impl Default for AutoConfig {
 }
 
 impl AutoConfig {
-    /// Fits on the CPU. [`Method::fit`] takes any backend and groups of rows, and gives the learning curve.
+    /// Fits on the CPU. [`Method::fit`](crate::Method::fit) takes any backend and groups of rows, and gives the learning curve.
     pub fn fit<T: Value>(
         &self,
         rows: Rows<T>,
         targets: &[f64],
         rng: &mut impl Rng,
     ) -> Result<Regressor, Error> {
-        Method::Auto(self.clone()).fit_here(rows, targets, rng)
+        fit_on_cpu(self, rows, targets, rng)
     }
 
-    pub(super) fn check(&self) -> Result<(), Error> {
-        require(
-            (1..=64).contains(&self.networks),
-            "networks",
-            "from 1 to 64",
-            self.networks as f64,
-        )?;
-        require(
-            self.effort > 0.0 && self.effort <= 1000.0,
-            "effort",
-            "above 0 and at most 1,000",
-            self.effort,
-        )
-    }
-
-    pub(super) fn train<B: NeuronKernels, T: Value>(
+    /// Takes the `members` through the stages while that helps. `scale` brings the curve's errors
+    /// to the target's units.
+    fn grow_in_stages<B: NeuronOps>(
         &self,
-        rows: Rows<T>,
-        targets: &[f64],
-        groups: Option<&[usize]>,
-        rng: &mut impl Rng,
+        mut members: Vec<Member>,
+        examples: &Examples,
+        scale: f64,
         device: &B::Device,
-    ) -> Result<Fit, Error> {
-        let (output, targets) = Output::robust(targets);
-        let scaling = Scaling::robust(rows, output);
-        let (count, width) = (rows.count(), scaling.width());
-        let (order, folds) = folds(count, groups, self.networks.max(4), rng);
-        let mut examples = arrange(&scaling, rows, &targets, &order);
-        let member = |held| Member {
-            network: Network::empty(Activation::Silu, width),
-            held,
-            rng: Pcg64Mcg::from_rng(rng),
-        };
-        let mut members: Vec<_> = folds.into_iter().take(self.networks).map(member).collect();
-
-        let (mut curve, mut noise, mut best) =
-            (Vec::new(), 0.5, None::<(f64, usize, Vec<Member>, Refinement)>);
+    ) -> Result<(BestStage, Vec<Point>), Error> {
+        let rows = examples.targets.len();
+        let mut curve = Vec::new();
+        let mut noise = FIRST_NOISE;
+        let mut best: Option<BestStage> = None;
         for (stage, neurons) in STAGES.into_iter().enumerate() {
-            let neurons = neurons.min((count / 4).max(4)).min(if count > MANY_ROWS {
-                usize::MAX
-            } else {
-                64
-            });
-            let refinement = self.refinement(stage, count, noise);
-            let errors = members
+            let neurons = neurons.min(most_neurons(rows));
+            let refinement = self.refinement(stage, rows, noise);
+            let errors: Vec<Errors> = members
                 .par_iter_mut()
-                .map(|member| member.grow::<B>(neurons, refinement, &examples, device));
-            let errors = errors.collect::<Result<Vec<_>, _>>()?;
-            let [train, held_out] = [0, 1]
-                .map(|at| errors.iter().map(|both| both[at]).sum::<f64>() / errors.len() as f64);
+                .map(|member| member.grow::<B>(neurons, refinement, examples, device))
+                .collect::<Result<_, _>>()?;
+            let Errors { train, held_out } = Errors::mean(&errors);
             if !held_out.is_finite() {
                 return Err(Error::Diverged { neuron: neurons });
             }
             curve.push(Point {
                 neurons: neurons * members.len(),
-                train_rmse: output.scale * train.sqrt(),
-                held_out_rmse: Some(output.scale * held_out.sqrt()),
+                train_rmse: scale * train.sqrt(),
+                held_out_rmse: Some(scale * held_out.sqrt()),
             });
             noise = noise.min(held_out);
-            match &best {
-                // Averaging and more rows both favour the freer of two networks that do about as well.
-                Some((least, ..)) if held_out > least * 1.01 => {}
-                _ => {
-                    best = Some((
-                        held_out.min(best.as_ref().map_or(f64::MAX, |it| it.0)),
-                        stage,
-                        members.clone(),
-                        refinement,
-                    ))
-                }
+
+            let least_error = best.as_ref().map_or(f64::INFINITY, |best| best.least_error);
+            if held_out <= least_error * TOLERANCE {
+                let least_error = least_error.min(held_out);
+                best = Some(BestStage { least_error, stage, members: members.clone(), refinement });
             }
-            if best.as_ref().is_some_and(|best| stage >= best.1 + PATIENCE) {
+            if best.as_ref().is_some_and(|best| stage >= best.stage + PATIENCE) {
                 break;
             }
         }
-        let (_, _, mut members, last) = best.expect("there is a stage");
-        let bumps = local::neurons(&members, &mut examples, width, rng);
-        // All rows, and the average, bear a lighter penalty.
-        let refinement = Refinement {
-            steps: 2 * last.steps,
-            decay: 0.6 * last.decay,
-            sparsity: 0.6 * last.sparsity,
-            ..last
-        };
-        members.par_iter_mut().for_each(|member| {
-            refinement.run(&mut member.network, &examples, 0..0, &mut member.rng)
-        });
-        Ok(Fit {
-            regressor: Regressor {
-                network: Network { bumps, ..average(&members, &examples) },
-                scaling,
-            },
-            curve,
-        })
+        Ok((best.expect("the first stage has none to beat"), curve))
     }
 
     /// The penalty is that of a Gaussian prior under the `noise` left so far, and the prior widens
@@ -165,4 +118,97 @@ impl AutoConfig {
             sparsity: 0.5 * penalty,
         }
     }
+}
+
+impl Trainer for AutoConfig {
+    const VERSION: u32 = 1;
+
+    fn name(&self) -> &'static str {
+        "auto"
+    }
+
+    fn uses_device(&self) -> bool {
+        false
+    }
+
+    fn is_parallel(&self) -> bool {
+        true
+    }
+
+    fn has_curve_by_neuron(&self) -> bool {
+        false
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        require(
+            (1..=64).contains(&self.networks),
+            "networks",
+            "from 1 to 64",
+            self.networks as f64,
+        )?;
+        require(
+            self.effort > 0.0 && self.effort <= 1000.0,
+            "effort",
+            "above 0 and at most 1,000",
+            self.effort,
+        )
+    }
+
+    fn train<B: NeuronOps, T: Value>(
+        &self,
+        rows: Rows<T>,
+        targets: &[f64],
+        extras: Extras<T>,
+        rng: &mut impl Rng,
+        device: &B::Device,
+    ) -> Result<Fit, Error> {
+        let (output, targets) = Output::robust(targets);
+        let scaling = Scaling::robust(rows, output);
+        let width = scaling.width();
+        let folds = Folds::draw(rows.count(), extras.groups, self.networks.max(4), rng);
+        let mut examples = arrange(&scaling, rows, &targets, &folds.order);
+        let member = |held| Member {
+            network: Network::empty(Activation::Silu, width),
+            held,
+            rng: Pcg64Mcg::from_rng(rng),
+        };
+        let members = folds.ranges.into_iter().take(self.networks).map(member).collect();
+
+        let (best, curve) = self.grow_in_stages::<B>(members, &examples, output.scale, device)?;
+        let bumps = local::neurons(&best.members, &mut examples, width, rng);
+        let members = best.refine_on_all_rows(&examples);
+        let network = Network { bumps, ..average(&members, &examples) };
+        Ok(Fit { regressor: Regressor { network, scaling }, curve })
+    }
+}
+
+/// The last stage that helped.
+struct BestStage {
+    /// The least held-out error of this stage and those before it.
+    least_error: f64,
+    stage: usize,
+    members: Vec<Member>,
+    refinement: Refinement,
+}
+
+impl BestStage {
+    fn refine_on_all_rows(mut self, examples: &Examples) -> Vec<Member> {
+        // All rows, and the average, bear a lighter penalty.
+        let refinement = Refinement {
+            steps: 2 * self.refinement.steps,
+            decay: 0.6 * self.refinement.decay,
+            sparsity: 0.6 * self.refinement.sparsity,
+            ..self.refinement
+        };
+        self.members.par_iter_mut().for_each(|member| {
+            refinement.run(&mut member.network, examples, 0..0, &mut member.rng)
+        });
+        self.members
+    }
+}
+
+/// The most neurons in one network.
+fn most_neurons(rows: usize) -> usize {
+    let by_rows = (rows / 4).max(4);
+    if rows > MANY_ROWS { by_rows } else { by_rows.min(64) }
 }
