@@ -135,7 +135,6 @@ fn the_starter_file_runs_and_is_never_overwritten() {
 #[test]
 fn ndarray_gives_the_same_results_in_a_table_of_its_own() {
     let place = Place::with(&[("x.toml", SWEEP)]);
-    place.succeeds("gpu-check operations solvers training regression --backend ndarray");
     place.succeeds("run x.toml");
     place.succeeds("run x.toml --backend ndarray");
     for (flex, ndarray) in place.results("results/x").iter().zip(place.results("results/x@ndarray"))

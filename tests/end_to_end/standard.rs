@@ -26,10 +26,9 @@ fn the_convergence_theorem_holds_from_zero_and_is_refuted_below() {
 }
 
 #[test]
+#[ignore = "needs the data sets, in the folder that NCNN_DATA names"]
 fn real_data_gives_the_papers_figures() {
-    let Some(data) = std::env::var_os("NCNN_DATA").filter(|folder| !folder.is_empty()) else {
-        return;
-    };
+    let data = std::env::var_os("NCNN_DATA").expect("NCNN_DATA must name the data folder");
     let place = Place::with(&[]);
     for args in [
         "reproduce mnist --only method=art --only method=lasso",

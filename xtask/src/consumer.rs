@@ -5,15 +5,17 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::{Outcome, cargo, root, run, target};
+use crate::commands::{Outcome, cargo, root, run, target};
 
 const FLEX: &str =
     "burn-flex = \"0.21\"\nburn = { version = \"0.21\", default-features = false }\n";
 const RANDOM: &str = "rand = \"0.10\"\nrand_pcg = \"0.10\"\n";
+const SERDE: &str = "serde = { version = \"1\", features = [\"derive\"] }\n";
+const TEMPFILE: &str = "tempfile = \"3\"\n";
 const HEAVY: [&str; 5] = ["polars", "plotters", "ureq", "cudarc", "wgpu"];
 
 /// Each crate, its options, what its example needs beside it, and what its users must not build.
-const CONSUMERS: [(&str, &str, [&str; 2], &[&str]); 8] = [
+const CONSUMERS: [(&str, &str, [&str; 2], &[&str]); 10] = [
     ("ncnn-kernels", "", [FLEX, ""], &HEAVY),
     ("ncnn-core", "", [FLEX, RANDOM], &HEAVY),
     ("ncnn-cs", "", [FLEX, RANDOM], &HEAVY),
@@ -21,7 +23,9 @@ const CONSUMERS: [(&str, &str, [&str; 2], &[&str]); 8] = [
     ("convex-inc", ", default-features = false", ["", ""], &["burn"]),
     ("ncnn-columns", "", ["", ""], &["burn"]),
     ("ncnn-datasets", "", ["", ""], &["burn", "polars", "plotters"]),
-    ("ncnn-report", "", ["toml = \"1\"\ntempfile = \"3\"\n", ""], &["burn"]),
+    ("ncnn-report", "", ["toml = \"1\"\n", TEMPFILE], &["burn"]),
+    ("ncnn-jobs", "", [SERDE, TEMPFILE], &["burn", "clap"]),
+    ("ncnn-workflows", "", [TEMPFILE, ""], &["clap", "indicatif", "signal-hook"]),
 ];
 
 /// The first example of a crate's page, as a program.
@@ -95,7 +99,7 @@ fn unpack(scratch: &Path) -> Outcome<Vec<String>> {
         let archive = target().join(format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION")));
         run(Command::new("tar").arg("-xzf").arg(archive).arg("-C").arg(scratch))?;
         args.extend(
-            (name != "ncnn-runner")
+            (name != "ncnn-runner" && name != "ncnn-bench")
                 .then(|| format!("--config=patch.crates-io.{name}.path={:?}", folder(&name))),
         );
     }

@@ -1,10 +1,12 @@
-//! Builds the `ncnn` binary with the right features and calls it. It has no dependencies, so it
+//! Builds a binary with the right features and calls it. It has no dependencies, so it
 //! starts at once.
 
+mod commands;
 mod consumer;
 
-use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+
+use commands::{Outcome, cargo, root, run, target};
 
 const USAGE: &str = "\
 cargo xtask reproduce all|EXPERIMENT... [--quick] [--backend B] [options of `ncnn run`]
@@ -13,35 +15,24 @@ cargo xtask gpu-check [--backend B]   build one stripped binary that checks a GP
 cargo xtask check-consumer            use each crate, and the installed binary, from outside
 cargo xtask COMMAND ...               any other command of `ncnn`";
 
-type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
-
-fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
+struct Binary {
+    package: &'static str,
+    name: &'static str,
 }
 
-fn target() -> PathBuf {
-    std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| root().join("target"), PathBuf::from)
-}
-
-fn cargo() -> Command {
-    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
-}
-
-fn run(command: &mut Command) -> Outcome {
-    let status = command.status().map_err(|cause| format!("cannot run {command:?}: {cause}"))?;
-    if status.success() { Ok(()) } else { Err(format!("{command:?} ended with {status}").into()) }
-}
+const NCNN: Binary = Binary { package: "ncnn-runner", name: "ncnn" };
+const BENCH: Binary = Binary { package: "ncnn-bench", name: "ncnn-bench" };
 
 fn option<'a>(args: &'a [String], name: &str) -> Option<&'a str> {
     let joined = args.iter().find_map(|arg| arg.strip_prefix(name)?.strip_prefix('='));
     joined.or_else(|| args.iter().skip_while(|arg| *arg != name).nth(1).map(String::as_str))
 }
 
-/// `cargo VERB` on the binary, with the feature of the backend.
-fn on_binary(verb: &str, backend: Option<&str>) -> Command {
+/// `cargo VERB` on a binary, with the feature of the backend.
+fn on_binary(verb: &str, Binary { package, name }: Binary, backend: Option<&str>) -> Command {
     let mut command = cargo();
     command
-        .args([verb, "--release", "--package", "ncnn-runner", "--bin", "ncnn", "--manifest-path"])
+        .args([verb, "--release", "--package", package, "--bin", name, "--manifest-path"])
         .arg(root().join("Cargo.toml"));
     command.args(
         backend
@@ -51,8 +42,8 @@ fn on_binary(verb: &str, backend: Option<&str>) -> Command {
     command
 }
 
-fn ncnn(args: &[String]) -> Command {
-    let mut command = on_binary("run", option(args, "--backend"));
+fn call(binary: Binary, args: &[String]) -> Command {
+    let mut command = on_binary("run", binary, option(args, "--backend"));
     command.arg("--").args(args);
     command
 }
@@ -67,7 +58,7 @@ fn become_(command: &mut Command) -> Outcome {
 
 fn bench(args: &[String]) -> Outcome {
     let folder = target().join("bench");
-    run(ncnn(args).arg("--export").arg(&folder))?;
+    run(call(BENCH, args).arg("--export").arg(&folder))?;
     let python = std::env::var_os("PYTHON").unwrap_or_else(|| "python3".into());
     if run(Command::new(python).arg(root().join("bench/peers.py")).arg(folder)).is_err() {
         eprintln!("The peers were not timed. They need `pip install -r bench/requirements.txt`.");
@@ -77,7 +68,7 @@ fn bench(args: &[String]) -> Outcome {
 
 fn gpu_check(args: &[String]) -> Outcome {
     let backend = option(args, "--backend").unwrap_or("cuda");
-    let mut build = on_binary("rustc", Some(backend));
+    let mut build = on_binary("rustc", BENCH, Some(backend));
     // Without it, the build asks this machine's toolkit, which the GPU's machine may not share.
     if std::env::var_os("CUDARC_CUDA_VERSION").is_none() {
         build.env("CUDARC_CUDA_VERSION", "13000");
@@ -85,7 +76,7 @@ fn gpu_check(args: &[String]) -> Outcome {
     run(build.args(["--", "-C", "strip=symbols"]))?;
     let binary = target().join(format!("ncnn-{backend}"));
     std::fs::copy(
-        target().join("release/ncnn").with_extension(std::env::consts::EXE_EXTENSION),
+        target().join("release/ncnn-bench").with_extension(std::env::consts::EXE_EXTENSION),
         &binary,
     )?;
     println!(
@@ -102,11 +93,13 @@ fn main() -> ExitCode {
             println!("{USAGE}");
             Ok(())
         }
-        Some("reproduce") => become_(ncnn(&args).arg("--from").arg(root().join("experiments"))),
+        Some("reproduce") => {
+            become_(call(NCNN, &args).arg("--from").arg(root().join("experiments")))
+        }
         Some("bench") => bench(&args),
         Some("gpu-check") => gpu_check(&args),
         Some("check-consumer") => consumer::check(),
-        Some(_) => become_(&mut ncnn(&args)),
+        Some(_) => become_(&mut call(NCNN, &args)),
     };
     outcome
         .inspect_err(|error| eprintln!("error: {error}"))

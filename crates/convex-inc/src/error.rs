@@ -56,6 +56,10 @@ pub enum Error {
         /// The network's size when it happened.
         neuron: usize,
     },
+    /// The GPU failed.
+    #[cfg(feature = "train")]
+    #[error(transparent)]
+    Device(#[from] ncnn_kernels::DeviceError),
 }
 
 /// Turns a failed range check into [`Error::Parameter`].

@@ -1,22 +1,9 @@
 //! The sizes of a network's blocks, and the conditions that they must meet.
 
-use crate::Error;
+use crate::{BlockShape, Error};
 
 /// More weights than this are refused: training them would take 64 GB.
 const MOST_WEIGHTS: usize = 1 << 32;
-
-/// The sizes of one block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct BlockShape {
-    /// Positions in a patch, the paper's `k`.
-    pub kernel: usize,
-    /// Positions from one patch to the next, `s`. Patches overlap if it is below `kernel`.
-    pub stride: usize,
-    /// Sigmoid filters, `c`.
-    pub width: usize,
-    /// Values that the block emits for each patch.
-    pub channels: usize,
-}
 
 /// A network whose last block covers all that is left, and emits the outputs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -119,31 +106,6 @@ impl NetworkConfig {
     }
 }
 
-impl BlockShape {
-    /// How many patches tile `positions`.
-    fn patches(self, positions: usize) -> Result<usize, Error> {
-        let Self { kernel, stride, width, channels } = self;
-        for (key, size) in
-            [("kernels", kernel), ("strides", stride), ("widths", width), ("channels", channels)]
-        {
-            Error::require(size > 0, key, "must all be at least 1")?;
-        }
-        Error::require(
-            stride <= kernel,
-            "strides",
-            format_args!("has {stride} for a kernel of {kernel}, which would skip inputs"),
-        )?;
-        Error::require(
-            kernel <= positions && (positions - kernel).is_multiple_of(stride),
-            "kernels",
-            format_args!(
-                "has {kernel}, which at stride {stride} does not tile the {positions} positions that reach it"
-            ),
-        )?;
-        Ok((positions - kernel) / stride + 1)
-    }
-}
-
 /// A block's shape, and the size of its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Layer {
@@ -151,19 +113,6 @@ pub(crate) struct Layer {
     pub positions: usize,
     pub depth: usize,
     pub patches: usize,
-}
-
-impl Layer {
-    /// Values in a patch.
-    pub fn values(self) -> usize {
-        self.shape.kernel * self.depth
-    }
-
-    /// Of the filters, the bias and the mix.
-    pub fn weight_shapes(self) -> [[usize; 2]; 3] {
-        let BlockShape { width, channels, .. } = self.shape;
-        [[self.values(), width], [1, width], [width, channels]]
-    }
 }
 
 /// Block sizes that fit together.
@@ -214,7 +163,7 @@ impl Architecture {
     pub fn weights(&self) -> usize {
         self.layers
             .iter()
-            .flat_map(|layer| layer.weight_shapes())
+            .flat_map(|layer| layer.shape.weight_shapes(layer.depth))
             .map(|[rows, columns]| rows * columns)
             .sum()
     }

@@ -33,6 +33,9 @@ pub enum Error {
         /// That epoch's mean loss.
         loss: f32,
     },
+    /// The GPU failed.
+    #[error(transparent)]
+    Device(#[from] ncnn_kernels::DeviceError),
 }
 
 impl Error {

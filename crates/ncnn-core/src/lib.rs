@@ -5,6 +5,9 @@
 //! without a bias. In the paper the stride equals the kernel, so that patches do not overlap, and
 //! inner blocks emit one channel. Both can be changed here.
 //!
+//! A [`Block`] and a [`Network`] of them are burn modules. They keep their fused speed in a model of
+//! your own, under any of burn's optimisers.
+//!
 //! ```
 //! use burn_flex::Flex;
 //! use burn::Tensor;
@@ -24,17 +27,25 @@
 //! ```
 
 mod architecture;
+mod backward;
+mod batches;
+mod block;
 mod error;
+mod examples;
 mod network;
 mod optimiser;
 pub mod theory;
 mod trainer;
 mod training_config;
 
-pub use architecture::{Architecture, BlockShape, NetworkConfig};
+pub use architecture::{Architecture, NetworkConfig};
+pub use backward::{BackwardPool, tracked};
+pub use batches::Batches;
+pub use block::{Block, BlockShape};
 pub use error::Error;
+pub use examples::Examples;
 pub use ncnn_kernels::{BlockWeights, Kernels};
 pub use network::Network;
-pub use optimiser::{AdamW, Batches};
-pub use trainer::{Examples, Trainer};
+pub use optimiser::AdamW;
+pub use trainer::Trainer;
 pub use training_config::{Loss, TrainingConfig};

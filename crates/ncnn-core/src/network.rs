@@ -1,147 +1,47 @@
-//! A network's weights, and its forward and backward passes.
+//! A chain of blocks, as a burn module.
 
 use burn::Tensor;
-use burn::module::{Module, Param};
+use burn::module::Module;
 use burn::tensor::backend::Backend;
-use burn::tensor::{IndexingUpdateOp, Int, TensorData};
-use ncnn_kernels::{BlockWeights, Kernels, to_tensor};
-use rand::{Rng, RngExt};
+use ncnn_kernels::{BlockOps, BlockWeights};
+use rand::Rng;
 
-use crate::architecture::Layer;
-use crate::{Architecture, BlockShape, Error};
+use crate::{Architecture, Block, Error};
 
-/// A chain of sigmoid blocks. It is a burn module, so under `Autodiff` it can be part of a larger
-/// model; [`Trainer`](crate::Trainer) trains it alone, on the faster fused operations.
+/// A chain of sigmoid blocks. It can be part of a larger burn model, or [`Trainer`](crate::Trainer)
+/// can train it alone.
 #[derive(Module, Debug)]
 pub struct Network<B: Backend> {
-    /// Each block's filters, bias and mix in turn.
-    weights: Vec<Param<Tensor<B, 2>>>,
+    pub(crate) blocks: Vec<Block<B>>,
     #[module(skip)]
     architecture: Architecture,
 }
 
 impl Architecture {
-    /// A new network. Weights are Glorot-uniform with a convolution's fans, channels times kernel;
-    /// biases are uniform within one over the root of a patch's size, as in PyTorch.
+    /// A new network, whose blocks start as [`BlockShape::init`](crate::BlockShape::init) says.
     pub fn init<B: Backend>(&self, rng: &mut impl Rng, device: &B::Device) -> Network<B> {
-        let glorot = |fans: usize| (6.0 / fans as f32).sqrt();
-        let mut weights = Vec::new();
-        for layer in &self.layers {
-            let BlockShape { kernel, width, channels, .. } = layer.shape;
-            let bounds = [
-                glorot(layer.values() + width * kernel),
-                (layer.values() as f32).sqrt().recip(),
-                glorot(width + channels),
-            ];
-            for (shape, bound) in layer.weight_shapes().into_iter().zip(bounds) {
-                let values = (0..shape[0] * shape[1]).map(|_| rng.random_range(-bound..bound));
-                weights.push(to_tensor(values.collect(), shape, device));
-            }
-        }
-        Network::assemble(self.clone(), weights)
+        let blocks = self.layers.iter().map(|layer| {
+            layer.shape.init(layer.depth, rng, device).expect("the architecture has been checked")
+        });
+        Network { blocks: blocks.collect(), architecture: self.clone() }
     }
 
     /// A network with these `weights`: each block's filters, bias and mix in turn, shaped as in
-    /// [`BlockWeights`]. A patch lists each of its positions' channels in turn.
+    /// [`Block`].
     pub fn with_weights<B: Backend>(
         &self,
         weights: Vec<Tensor<B, 2>>,
     ) -> Result<Network<B>, Error> {
-        let shapes = self.layers.iter().flat_map(|layer| layer.weight_shapes());
+        let shapes = self.layers.iter().flat_map(|layer| layer.shape.weight_shapes(layer.depth));
         Error::require_shapes("the blocks' weights", shapes, &weights)?;
-        Ok(Network::assemble(self.clone(), weights))
-    }
-
-    /// The outputs, and what the backward pass needs from each block.
-    pub(crate) fn forward<B: Kernels>(
-        &self,
-        weights: &[Tensor<B, 2>],
-        inputs: Tensor<B, 2>,
-    ) -> (Tensor<B, 2>, Vec<Trace<B>>) {
-        let batch = inputs.dims()[0];
-        let (mut signal, mut traces) = (inputs, Vec::new());
-        for (layer, weights) in self.layers.iter().zip(blocks(weights)) {
-            let patches = layer.cut(signal);
-            let (output, kept) = B::block(patches.clone(), &weights);
-            signal = output.reshape([batch, layer.patches * layer.shape.channels]);
-            traces.push(Trace { patches, kept });
-        }
-        (signal, traces)
-    }
-
-    /// The gradient of each of `weights`, from the `gradient` of the outputs.
-    pub(crate) fn backward<B: Kernels>(
-        &self,
-        weights: &[Tensor<B, 2>],
-        traces: Vec<Trace<B>>,
-        mut gradient: Tensor<B, 2>,
-    ) -> Vec<Tensor<B, 2>> {
-        let batch = gradient.dims()[0];
-        let mut gradients = Vec::new();
-        let blocks = self.layers.iter().zip(blocks(weights)).zip(traces).enumerate();
-        for (index, ((layer, weights), Trace { patches, kept })) in blocks.rev() {
-            let of_output = gradient.clone().reshape([batch * layer.patches, layer.shape.channels]);
-            let (found, of_patches) =
-                B::block_backward(patches, &weights, kept, of_output, index > 0);
-            gradients.extend([found.mix, found.bias, found.filters]);
-            if let Some(of_patches) = of_patches {
-                gradient = layer.join(of_patches);
-            }
-        }
-        gradients.reverse();
-        gradients
-    }
-}
-
-/// What a block's forward pass leaves for its backward pass.
-pub(crate) struct Trace<B: Backend> {
-    patches: Tensor<B, 2>,
-    kept: Option<Tensor<B, 2>>,
-}
-
-fn blocks<B: Backend>(weights: &[Tensor<B, 2>]) -> Vec<BlockWeights<B>> {
-    let triples = weights.as_chunks::<3>().0.iter().cloned();
-    triples.map(|[filters, bias, mix]| BlockWeights { filters, bias, mix }).collect()
-}
-
-impl Layer {
-    /// Where each value of each patch is in the input, if patches overlap.
-    fn overlap<B: Backend>(self, device: &B::Device) -> Option<Tensor<B, 1, Int>> {
-        (self.patches * self.shape.kernel > self.positions).then(|| {
-            let starts = (0..self.patches).map(|patch| patch * self.shape.stride * self.depth);
-            let places: Vec<i64> =
-                starts.flat_map(|start| start..start + self.values()).map(|at| at as i64).collect();
-            Tensor::from_data(TensorData::from(places.as_slice()), device)
-        })
-    }
-
-    /// `[batch, positions * depth]` to `[batch * patches, values]`.
-    fn cut<B: Backend>(self, signal: Tensor<B, 2>) -> Tensor<B, 2> {
-        let rows = signal.dims()[0] * self.patches;
-        let spread = match self.overlap(&signal.device()) {
-            Some(places) => signal.select(1, places),
-            None => signal,
-        };
-        spread.reshape([rows, self.values()])
-    }
-
-    /// The transpose of [`cut`](Self::cut).
-    fn join<B: Backend>(self, patches: Tensor<B, 2>) -> Tensor<B, 2> {
-        let (batch, device) = (patches.dims()[0] / self.patches, patches.device());
-        let spread = patches.reshape([batch, self.patches * self.values()]);
-        match self.overlap(&device) {
-            Some(places) => Tensor::zeros([batch, self.positions * self.depth], &device)
-                .select_assign(1, places, spread, IndexingUpdateOp::Add),
-            None => spread,
-        }
+        let blocks = self.blocks().zip(weights.as_chunks().0.iter().cloned()).map(
+            |(shape, [filters, bias, mix])| Block::new(shape, BlockWeights { filters, bias, mix }),
+        );
+        Ok(Network { blocks: blocks.collect(), architecture: self.clone() })
     }
 }
 
 impl<B: Backend> Network<B> {
-    pub(crate) fn assemble(architecture: Architecture, weights: Vec<Tensor<B, 2>>) -> Self {
-        Self { weights: weights.into_iter().map(Param::from_tensor).collect(), architecture }
-    }
-
     /// The blocks' sizes.
     pub fn architecture(&self) -> &Architecture {
         &self.architecture
@@ -149,16 +49,22 @@ impl<B: Backend> Network<B> {
 
     /// The weights, as [`Architecture::with_weights`] takes them.
     pub fn weights(&self) -> Vec<Tensor<B, 2>> {
-        self.weights.iter().map(Param::val).collect()
+        let in_turn = |block: BlockWeights<B>| [block.filters, block.bias, block.mix];
+        self.blocks().into_iter().flat_map(in_turn).collect()
     }
 
     /// The weights, block by block.
     pub fn blocks(&self) -> Vec<BlockWeights<B>> {
-        blocks(&self.weights())
+        self.blocks.iter().map(Block::weights).collect()
+    }
+
+    /// Where its weights are.
+    pub fn device(&self) -> B::Device {
+        self.blocks[0].bias.device()
     }
 }
 
-impl<B: Kernels> Network<B> {
+impl<B: BlockOps> Network<B> {
     /// `[batch, inputs]` to `[batch, outputs]`.
     ///
     /// # Panics
@@ -169,7 +75,7 @@ impl<B: Kernels> Network<B> {
             self.architecture.inputs(),
             "the network takes another number of inputs"
         );
-        self.architecture.forward(&self.weights(), inputs).0
+        self.blocks.iter().fold(inputs, |signal, block| block.forward(signal))
     }
 }
 
@@ -181,12 +87,12 @@ mod tests {
     use burn::tensor::module::conv1d;
     use burn::tensor::ops::ConvOptions;
     use burn_flex::Flex;
-    use ncnn_kernels::to_vec;
+    use ncnn_kernels::{to_tensor, to_vec};
     use rand::SeedableRng;
     use rand_pcg::Pcg64;
 
     use super::*;
-    use crate::NetworkConfig;
+    use crate::{BlockShape, NetworkConfig};
 
     type Reference = Autodiff<Flex>;
 
@@ -228,23 +134,20 @@ mod tests {
             let wave = |columns| {
                 (0..batch * columns).map(|at| (at as f32 * 0.7).sin() * 3.0).collect::<Vec<_>>()
             };
-            let [inputs, slope] = [architecture.inputs(), architecture.outputs()]
-                .map(|columns| to_tensor::<Flex, 2>(wave(columns), [batch, columns], &device));
+            let [inputs, of_outputs] = [architecture.inputs(), architecture.outputs()]
+                .map(|columns| to_tensor::<Reference, 2>(wave(columns), [batch, columns], &device));
+            let network = architecture.init::<Reference>(&mut Pcg64::seed_from_u64(1), &device);
+            let pass = |forward: fn(&Network<Reference>, _) -> Tensor<Reference, 2>| {
+                let outputs = forward(&network, inputs.clone());
+                let gradients = (outputs.clone() * of_outputs.clone()).sum().backward();
+                let of_weights = network.weights().into_iter().map(|it| it.grad(&gradients));
+                (outputs.into_data(), Vec::from_iter(of_weights.map(Option::unwrap)))
+            };
 
-            let reference = architecture.init::<Reference>(&mut Pcg64::seed_from_u64(1), &device);
-            let expected = convolve(&reference, Tensor::from_inner(inputs.clone()));
-            let derived = (expected.clone() * Tensor::from_inner(slope.clone())).sum().backward();
-
-            let weights =
-                architecture.init::<Flex>(&mut Pcg64::seed_from_u64(1), &device).weights();
-            let (outputs, traces) = architecture.forward(&weights, inputs);
-            outputs
-                .into_data()
-                .assert_approx_eq::<f32>(&expected.into_data(), Tolerance::absolute(1e-5));
-            for (found, leaf) in
-                architecture.backward(&weights, traces, slope).into_iter().zip(reference.weights())
-            {
-                let expected = leaf.grad(&derived).unwrap();
+            let (expected, expected_gradients) = pass(convolve);
+            let (found, gradients) = pass(Network::forward);
+            found.assert_approx_eq::<f32>(&expected, Tolerance::absolute(1e-5));
+            for (found, expected) in gradients.into_iter().zip(expected_gradients) {
                 let scale = expected.clone().abs().max().into_scalar();
                 assert!((found - expected).abs().max().into_scalar() < 1e-3 * scale, "{config:?}");
             }

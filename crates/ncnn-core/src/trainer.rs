@@ -1,55 +1,35 @@
 //! Training a network, one step at a time.
 
 use burn::Tensor;
-use burn::tensor::TensorData;
+use burn::backend::Autodiff;
+use burn::module::AutodiffModule;
 use burn::tensor::backend::Backend;
-use ncnn_kernels::{Kernels, to_vec};
+use ncnn_kernels::{AdamOps, BlockOps, Moments, checked, to_vec};
 use rand::Rng;
 
-use crate::{AdamW, Architecture, Batches, Error, Network, TrainingConfig};
+use crate::{AdamW, BackwardPool, Batches, Error, Examples, Network, TrainingConfig, tracked};
 
 /// An epoch whose loss is this many times the first batch's has diverged.
 const DIVERGENCE: f32 = 1e3;
 /// So has one that leaves a bias this large.
 const RUNAWAY: f32 = 1e4;
 
-/// Pairs of an input and the output that it should give.
-pub trait Examples<B: Backend> {
-    /// How many there are.
-    fn count(&self) -> usize;
-
-    /// Those at `indices`, as `[batch, inputs]` and `[batch, outputs]`.
-    fn batch(&self, indices: &[usize]) -> (Tensor<B, 2>, Tensor<B, 2>);
-}
-
-/// Inputs and targets, one example a row.
-impl<B: Backend> Examples<B> for (Tensor<B, 2>, Tensor<B, 2>) {
-    fn count(&self) -> usize {
-        self.0.dims()[0].min(self.1.dims()[0])
-    }
-
-    fn batch(&self, indices: &[usize]) -> (Tensor<B, 2>, Tensor<B, 2>) {
-        let indices: Vec<i64> = indices.iter().map(|&index| index as i64).collect();
-        let rows = Tensor::from_data(TensorData::from(indices.as_slice()), &self.0.device());
-        (self.0.clone().select(0, rows.clone()), self.1.clone().select(0, rows))
-    }
-}
-
 /// A network in training. The caller may own the loop, through [`step`](Self::step), or leave it
 /// to [`fit`](Self::fit). Values are read back from the device only when an epoch ends.
 #[derive(Debug)]
 pub struct Trainer<B: Backend> {
-    architecture: Architecture,
+    network: Network<Autodiff<B>>,
     config: TrainingConfig,
     optimiser: AdamW<B>,
     batches: Batches,
-    /// `[1, 2]`: the first batch's loss, and this epoch's mean so far.
-    tally: Tensor<B, 2>,
+    first_batch_loss: Tensor<B, 1>,
+    /// This epoch's batches so far, each weighed by its share of the examples.
+    epoch_loss: Tensor<B, 1>,
     /// The mean loss of each finished epoch.
     losses: Vec<f32>,
 }
 
-impl<B: Kernels> Trainer<B> {
+impl<B: BlockOps + AdamOps> Trainer<B> {
     /// Starts from `network`'s weights. `rng` fixes the order of the examples.
     pub fn new(
         network: Network<B>,
@@ -57,13 +37,14 @@ impl<B: Kernels> Trainer<B> {
         rng: &mut impl Rng,
     ) -> Result<Self, Error> {
         config.check()?;
-        let weights = network.weights();
+        let zero = Tensor::zeros([1], &network.device());
         Ok(Self {
-            architecture: network.architecture().clone(),
+            optimiser: AdamW::new(&network.weights()),
+            network: tracked(network),
             config,
-            tally: Tensor::zeros([1, 2], &weights[0].device()),
-            optimiser: AdamW::new(weights),
             batches: Batches::new(config.batch_size, rng.next_u64()),
+            first_batch_loss: zero.clone(),
+            epoch_loss: zero,
             losses: Vec::new(),
         })
     }
@@ -85,66 +66,84 @@ impl<B: Kernels> Trainer<B> {
 
     /// The network as it now stands.
     pub fn network(&self) -> Network<B> {
-        Network::assemble(self.architecture.clone(), self.optimiser.weights().to_vec())
+        self.network.valid()
     }
 
     /// Runs all the steps that are left.
-    pub fn fit(mut self, examples: &impl Examples<B>) -> Result<Network<B>, Error> {
-        while self.losses.len() < self.config.epochs {
-            self.step(examples)?;
-        }
-        Ok(self.network())
+    pub fn fit(mut self, examples: &(impl Examples<B> + Sync)) -> Result<Network<B>, Error> {
+        let device = self.network.device();
+        let train = || {
+            while self.losses.len() < self.config.epochs {
+                self.step(examples)?;
+            }
+            Ok(self.network())
+        };
+        checked::<B, _>(&device, || BackwardPool::new::<B>().run(train))?
     }
 
     /// Updates the weights from the next batch.
+    ///
+    /// Trainers that step side by side in one rayon pool each need a [`BackwardPool`]. On a GPU, run
+    /// the loop inside [`checked`].
     pub fn step(&mut self, examples: &impl Examples<B>) -> Result<(), Error> {
-        let (count, step, epoch) = (examples.count(), self.steps(), self.losses.len());
+        let count = examples.count();
         Error::require(count > 0, "examples", "is empty")?;
-        let indices = self.batches.at(step, count);
-        let (size, (inputs, targets)) = (indices.len(), examples.batch(indices));
-        Error::require_shape(
-            "a batch of inputs",
-            &[size, self.architecture.inputs()],
-            &inputs.dims(),
-        )?;
+        let indices = self.batches.at(self.optimiser.steps(), count);
+        let size = indices.len();
+        let (inputs, targets) = examples.batch(indices);
+        let architecture = self.network.architecture();
+        Error::require_shape("a batch of inputs", &[size, architecture.inputs()], &inputs.dims())?;
         Error::require_shape(
             "a batch of targets",
-            &[size, self.architecture.outputs()],
+            &[size, architecture.outputs()],
             &targets.dims(),
         )?;
 
-        let (outputs, traces) = self.architecture.forward(self.optimiser.weights(), inputs);
-        let (loss, gradient) = B::mixed_loss(outputs, targets, self.config.loss_weights());
-        let gradients = self.architecture.backward(self.optimiser.weights(), traces, gradient);
-        self.optimiser.step(
-            gradients,
-            self.config.learning_rate_in(epoch),
+        let outputs = self.network.forward(Tensor::from_inner(inputs));
+        let loss =
+            BlockOps::mixed_loss(outputs, Tensor::from_inner(targets), self.config.loss_weights());
+        self.network.blocks = self.optimiser.step(
+            std::mem::take(&mut self.network.blocks),
+            loss.backward(),
+            self.config.learning_rate_in(self.losses.len()),
             self.config.weight_decay,
         );
 
-        let device = loss.device();
-        let shares =
-            Tensor::from_floats([[f32::from(step == 0), size as f32 / count as f32]], &device);
-        self.tally = self.tally.clone() + shares * loss.unsqueeze();
+        let loss = loss.inner();
+        if self.steps() == 1 {
+            self.first_batch_loss = loss.clone();
+        }
+        self.epoch_loss = loss * (size as f32 / count as f32) + self.epoch_loss.clone();
         if self.steps().is_multiple_of(self.batches.per_epoch(count)) {
-            let tally = to_vec(self.tally.clone());
-            let (first, loss) = (tally[0], tally[1]);
-            // Runaway weights can also shut every sigmoid, which leaves an ordinary loss.
-            let mut biases =
-                self.optimiser.weights().iter().skip(1).step_by(3).cloned().flat_map(to_vec);
-            let sane = biases.all(|bias| bias.abs() < RUNAWAY);
-            if !sane || !loss.is_finite() || loss > DIVERGENCE * first.max(1.0) {
-                return Err(Error::Diverged { epoch: epoch + 1, loss });
-            }
-            self.tally = Tensor::from_floats([[first, 0.0]], &device);
-            self.losses.push(loss);
+            self.end_epoch()?;
         }
         Ok(())
     }
 
-    /// The tensors that, with [`steps`](Self::steps) and [`losses`](Self::losses), make a checkpoint.
+    fn end_epoch(&mut self) -> Result<(), Error> {
+        let first_batch_loss = to_vec(self.first_batch_loss.clone())[0];
+        let loss = to_vec(self.epoch_loss.clone())[0];
+        // Runaway weights can also shut every sigmoid, which leaves an ordinary loss.
+        let mut biases = self.network.blocks.iter().flat_map(|block| to_vec(block.bias.val()));
+        let is_bounded = biases.all(|bias| bias.abs() < RUNAWAY);
+        if !is_bounded || !loss.is_finite() || loss > DIVERGENCE * first_batch_loss.max(1.0) {
+            return Err(Error::Diverged { epoch: self.losses.len() + 1, loss });
+        }
+        self.epoch_loss = self.epoch_loss.zeros_like();
+        self.losses.push(loss);
+        Ok(())
+    }
+
+    /// The tensors that, with [`steps`](Self::steps) and [`losses`](Self::losses), make a checkpoint:
+    /// the two running losses, and then each of the weights with its two moments.
     pub fn state(&self) -> Vec<Tensor<B, 2>> {
-        [vec![self.tally.clone()], self.optimiser.state()].concat()
+        let losses = vec![self.first_batch_loss.clone(), self.epoch_loss.clone()];
+        let mut state = vec![Tensor::cat(losses, 0).unsqueeze()];
+        for (weights, moments) in self.network().weights().into_iter().zip(&self.optimiser.moments)
+        {
+            state.extend([weights, moments.first.clone(), moments.second.clone()]);
+        }
+        state
     }
 
     /// Goes on from the checkpoint of a trainer that was made in the same way as this one.
@@ -154,10 +153,17 @@ impl<B: Kernels> Trainer<B> {
         steps: usize,
         losses: Vec<f32>,
     ) -> Result<(), Error> {
-        let tally = state.first().map(Tensor::dims).unwrap_or_default();
-        Error::require_shape("the trainer's state", &self.tally.dims(), &tally)?;
-        self.optimiser.restore(&state[1..], steps)?;
-        (self.tally, self.losses) = (state[0].clone(), losses);
+        Error::require_shapes("the trainer's state", self.state().iter().map(Tensor::dims), state)?;
+        let (running_losses, parameters) =
+            state.split_first().expect("the shapes have been checked");
+        let (weights, moments) = (parameters.as_chunks().0.iter().cloned())
+            .map(|[weights, first, second]| (weights, Moments { first, second }))
+            .unzip();
+        self.network = tracked(self.network.architecture().with_weights::<B>(weights)?);
+        self.optimiser = AdamW { moments, steps };
+        [self.first_batch_loss, self.epoch_loss] =
+            [0, 1].map(|column| running_losses.clone().narrow(1, column, 1).reshape([1]));
+        self.losses = losses;
         Ok(())
     }
 }
@@ -175,7 +181,7 @@ mod tests {
     type Pairs<B> = (Tensor<B, 2>, Tensor<B, 2>);
 
     /// The target is the sum of four inputs.
-    fn start<B: Kernels>(learning_rate: f64, epochs: usize) -> (Trainer<B>, Pairs<B>) {
+    fn start<B: BlockOps + AdamOps>(learning_rate: f64, epochs: usize) -> (Trainer<B>, Pairs<B>) {
         let (mut rng, device) = (Pcg64::seed_from_u64(3), Default::default());
         let inputs = to_tensor::<B, 2>(
             (0..400).map(|_| rng.random_range(-0.5..0.5)).collect(),
@@ -188,7 +194,7 @@ mod tests {
         (Trainer::new(network, config, &mut rng).unwrap(), (inputs.clone(), inputs.sum_dim(1)))
     }
 
-    fn outputs<B: Kernels>((trainer, examples): (Trainer<B>, Pairs<B>)) -> Vec<f32> {
+    fn outputs<B: BlockOps + AdamOps>((trainer, examples): (Trainer<B>, Pairs<B>)) -> Vec<f32> {
         to_vec(trainer.fit(&examples).unwrap().forward(examples.0))
     }
 
@@ -201,7 +207,7 @@ mod tests {
 
     #[test]
     fn tuned_and_default_operations_train_alike() {
-        let plain = outputs(start::<burn::backend::Autodiff<Flex>>(0.01, 5));
+        let plain = outputs(start::<Autodiff<Flex>>(0.01, 5));
         for (tuned, plain) in outputs(start::<Flex>(0.01, 5)).iter().zip(plain) {
             assert!((tuned - plain).abs() < 1e-4);
         }
@@ -214,6 +220,25 @@ mod tests {
         let mut resumed = start::<Flex>(0.01, 5);
         resumed.0.restore(&broken.state(), broken.steps(), broken.losses().to_vec()).unwrap();
         assert_eq!(outputs(resumed), outputs(start::<Flex>(0.01, 5)));
+    }
+
+    #[test]
+    fn trainers_that_share_a_pool_finish_and_agree() {
+        use rayon::prelude::*;
+
+        let train = |_| {
+            let (rng, device) = (&mut Pcg64::seed_from_u64(0), &Default::default());
+            let architecture = NetworkConfig::new(64, 40, [2], [16, 64]).check().unwrap();
+            let config = TrainingConfig { epochs: 30, ..Default::default() };
+            let examples = (Tensor::ones([300, 64], device), Tensor::ones([300, 40], device));
+            outputs((
+                Trainer::new(architecture.init::<Flex>(rng, device), config, rng).unwrap(),
+                examples,
+            ))
+        };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
+        let found: Vec<_> = pool.install(|| (0..16).into_par_iter().map(train).collect());
+        assert!(found.iter().all(|outputs| *outputs == found[0]));
     }
 
     #[test]

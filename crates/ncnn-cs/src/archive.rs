@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use burn::Tensor;
-use ncnn_kernels::{Kernels, to_tensor, to_vec};
+use ncnn_kernels::{Linalg, to_tensor, to_vec};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::de::DeserializeOwned;
@@ -28,48 +28,85 @@ struct Envelope<T> {
     content: T,
 }
 
-#[derive(Default)]
-pub(crate) struct Archive(BTreeMap<String, ([usize; 2], Vec<f32>)>);
+struct Stored {
+    shape: [usize; 2],
+    values: Vec<f32>,
+}
 
-fn damaged(cause: impl std::fmt::Display) -> Error {
+#[derive(Default)]
+pub(crate) struct Archive {
+    matrices: BTreeMap<String, Stored>,
+    /// The constants of a model's architecture, which go into its header.
+    pub(crate) architecture: serde_json::Value,
+}
+
+/// What a file's metadata says.
+pub(crate) struct Header<T> {
+    pub(crate) version: u32,
+    pub(crate) content: T,
+}
+
+pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::File(format!("the file is damaged, cut short or of another kind: {cause}"))
 }
 
 impl Archive {
     pub(crate) fn put_values(&mut self, name: &str, values: Vec<f32>, columns: usize) {
-        self.0.insert(name.to_owned(), ([values.len() / columns, columns], values));
+        let shape = [values.len() / columns, columns];
+        self.matrices.insert(name.to_owned(), Stored { shape, values });
     }
 
-    pub(crate) fn put<B: Kernels>(&mut self, name: &str, tensor: &Tensor<B, 2>) {
+    pub(crate) fn put<B: Linalg>(&mut self, name: &str, tensor: &Tensor<B, 2>) {
         self.put_values(name, to_vec(tensor.clone()), tensor.dims()[1]);
     }
 
-    pub(crate) fn put_list<B: Kernels>(&mut self, name: &str, tensors: &[Tensor<B, 2>]) {
+    pub(crate) fn put_list<B: Linalg>(&mut self, name: &str, tensors: &[Tensor<B, 2>]) {
         for (index, tensor) in tensors.iter().enumerate() {
             self.put(&format!("{name}.{index}"), tensor);
         }
     }
 
     pub(crate) fn shape(&self, name: &str) -> Result<[usize; 2], Error> {
-        self.0
+        self.matrices
             .get(name)
-            .map(|(shape, _)| *shape)
+            .map(|stored| stored.shape)
             .ok_or_else(|| damaged(format!("it lacks `{name}`")))
     }
 
     pub(crate) fn take_values(&mut self, name: &str, shape: [usize; 2]) -> Result<Vec<f32>, Error> {
-        match (self.shape(name)?, self.0.remove(name)) {
-            (found, Some((_, values))) if found == shape => Ok(values),
+        match (self.shape(name)?, self.matrices.remove(name)) {
+            (found, Some(stored)) if found == shape => Ok(stored.values),
             (found, _) => Err(damaged(format!("`{name}` has the shape {found:?}, not {shape:?}"))),
         }
     }
 
-    /// One number, which earlier versions of a format may lack.
-    pub(crate) fn take_number(&mut self, name: &str) -> Result<Option<f32>, Error> {
-        self.0.contains_key(name).then(|| Ok(self.take_values(name, [1, 1])?[0])).transpose()
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.matrices.contains_key(name)
     }
 
-    pub(crate) fn take<B: Kernels>(
+    pub(crate) fn put_number(&mut self, name: &str, number: f32) {
+        self.put_values(name, vec![number], 1);
+    }
+
+    pub(crate) fn take_number(&mut self, name: &str) -> Result<f32, Error> {
+        Ok(self.take_values(name, [1, 1])?[0])
+    }
+
+    /// Says whether there was such a matrix.
+    pub(crate) fn rename(&mut self, old: &str, new: String) -> bool {
+        self.matrices.remove(old).map(|stored| self.matrices.insert(new, stored)).is_some()
+    }
+
+    /// A matrix in any shape, which the caller checks.
+    pub(crate) fn take_any<B: Linalg>(
+        &mut self,
+        name: &str,
+        device: &B::Device,
+    ) -> Result<Tensor<B, 2>, Error> {
+        self.take(name, self.shape(name)?, device)
+    }
+
+    pub(crate) fn take<B: Linalg>(
         &mut self,
         name: &str,
         shape: [usize; 2],
@@ -79,20 +116,19 @@ impl Archive {
     }
 
     /// A list in any shapes, which the caller checks.
-    pub(crate) fn take_list<B: Kernels>(
+    pub(crate) fn take_list<B: Linalg>(
         &mut self,
         name: &str,
         device: &B::Device,
     ) -> Vec<Tensor<B, 2>> {
-        let found = (0..).map_while(|index| self.0.remove(&format!("{name}.{index}")));
-        found.map(|(shape, values)| to_tensor(values, shape, device)).collect()
+        (0..).map_while(|index| self.take_any(&format!("{name}.{index}"), device).ok()).collect()
     }
 
     pub(crate) fn to_bytes(&self, format: Format, content: impl Serialize) -> Vec<u8> {
         let envelope =
             Envelope { format: format.name.to_owned(), version: format.version, content };
         let header = serde_json::to_string(&envelope).expect("settings serialise as JSON");
-        let views = self.0.iter().map(|(name, (shape, values))| {
+        let views = self.matrices.iter().map(|(name, Stored { shape, values })| {
             let view = TensorView::new(Dtype::F32, shape.to_vec(), bytemuck::cast_slice(values));
             (name, view.expect("the values fill their shape"))
         });
@@ -100,7 +136,10 @@ impl Archive {
             .expect("the header is short")
     }
 
-    pub(crate) fn header<T: DeserializeOwned>(format: Format, bytes: &[u8]) -> Result<T, Error> {
+    pub(crate) fn header<T: DeserializeOwned>(
+        format: Format,
+        bytes: &[u8],
+    ) -> Result<Header<T>, Error> {
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
         let header = metadata.metadata().as_ref().and_then(|keys| keys.get(KEY));
         let envelope: Envelope<serde_json::Value> =
@@ -115,14 +154,16 @@ impl Archive {
                 envelope.version, format.version
             )));
         }
-        serde_json::from_value(envelope.content).map_err(damaged)
+        let content = serde_json::from_value(envelope.content).map_err(damaged)?;
+        Ok(Header { version: envelope.version, content })
     }
 
     pub(crate) fn from_bytes<T: DeserializeOwned>(
         format: Format,
         bytes: &[u8],
-    ) -> Result<(T, Self), Error> {
-        let (header, mut archive) = (Self::header(format, bytes)?, Self::default());
+    ) -> Result<(Header<T>, Self), Error> {
+        let header = Self::header(format, bytes)?;
+        let mut archive = Self::default();
         for (name, view) in SafeTensors::deserialize(bytes).map_err(damaged)?.iter() {
             let (Dtype::F32, &[(1..), columns @ (1..)]) = (view.dtype(), view.shape()) else {
                 return Err(damaged(format!("`{name}` is not a matrix of f32")));

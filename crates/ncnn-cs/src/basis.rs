@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use burn::Tensor;
-use ncnn_kernels::Kernels;
+use ncnn_kernels::Linalg;
 use serde::{Deserialize, Serialize};
 
 use crate::Shape;
@@ -24,7 +24,7 @@ pub enum Basis {
 
 impl Basis {
     /// The map from pixels to coefficients.
-    pub(crate) fn analysis<B: Kernels>(self, shape: Shape, device: &B::Device) -> Separable<B> {
+    pub(crate) fn analysis<B: Linalg>(self, shape: Shape, device: &B::Device) -> Separable<B> {
         let matrix = |size| match self {
             Self::Pixel => None,
             Self::Dct => Some(upload(cosines(size), size, device)),
@@ -64,13 +64,13 @@ fn wavelets(size: usize) -> Vec<f32> {
 
 /// `image -> down * image * acrossᵀ`. A missing factor is the identity.
 #[derive(Clone, Debug)]
-pub(crate) struct Separable<B: Kernels> {
+pub(crate) struct Separable<B: Linalg> {
     shape: Shape,
     down: Option<Tensor<B, 2>>,
     across: Option<Tensor<B, 2>>,
 }
 
-impl<B: Kernels> Separable<B> {
+impl<B: Linalg> Separable<B> {
     /// Forward differences down and across, which are zero at the far edge.
     pub(crate) fn gradient(shape: Shape, device: &B::Device) -> Vec<Self> {
         let differences = |size: usize| {
@@ -129,6 +129,7 @@ mod tests {
     use super::*;
 
     fn assert_close(found: Tensor<Flex, 2>, expected: &[f32]) {
+        assert_eq!(found.shape().num_elements(), expected.len());
         for (found, expected) in to_vec(found).iter().zip(expected) {
             assert!((found - expected).abs() < 1e-5, "{found} is not {expected}");
         }
@@ -142,6 +143,28 @@ mod tests {
             let images = upload(identity.clone(), 35, &Default::default());
             assert_close(map.adjoint(map.apply(images)), &identity);
         }
+    }
+
+    /// The wavelets on four values are (1, 1, 1, 1) / 2, (1, 1, -1, -1) / 2, (0, 0, 1, -1) / √2 and
+    /// (1, -1, 0, 0) / √2.
+    #[test]
+    fn haar_gives_sums_and_differences_along_either_side() {
+        let device = Default::default();
+        let root = std::f32::consts::FRAC_1_SQRT_2;
+        for shape in [Shape::new(1, 4), Shape::new(4, 1)] {
+            let haar = Basis::Haar.analysis::<Flex>(shape, &device);
+            let found = haar.apply(upload([9.0, 7.0, 3.0, 4.0], 4, &device));
+            assert_close(found, &[11.5, 4.5, -root, 2.0 * root]);
+        }
+    }
+
+    #[test]
+    fn a_quadrant_has_four_haar_coefficients() {
+        let device = Default::default();
+        let quadrant = square(8, |row, column| f32::from(row < 4 && column < 4));
+        let haar = Basis::Haar.analysis::<Flex>(Shape::new(8, 8), &device);
+        let expected = square(8, |row, column| 2.0 * f32::from(row < 2 && column < 2));
+        assert_close(haar.apply(upload(quadrant, 64, &device)), &expected);
     }
 
     #[test]

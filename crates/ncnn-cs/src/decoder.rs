@@ -3,7 +3,7 @@
 use std::fmt;
 
 use burn::Tensor;
-use ncnn_kernels::{Kernels, to_tensor};
+use ncnn_kernels::{Linalg, checked, to_tensor};
 use rayon::prelude::*;
 
 use crate::{Error, error};
@@ -96,17 +96,18 @@ const DEVICE_BATCH: usize = 2048;
 
 /// Checks `measured`, and has `solve` recover it in batches: of `host_batch` images side by side on
 /// a CPU, and of more in turn on a GPU.
-pub(crate) fn in_batches<B: Kernels>(
+pub(crate) fn in_batches<B: Linalg>(
+    device: &B::Device,
     measured: &[f32],
     measurements: usize,
     host_batch: usize,
     solve: impl Fn(&[f32]) -> Recovery + Sync,
 ) -> Result<Recovery, Error> {
     error::rows("measurements", measured, measurements)?;
-    let parts: Vec<_> = match B::ON_HOST {
+    let parts: Vec<_> = checked::<B, _>(device, || match B::ON_HOST {
         true => measured.par_chunks(host_batch * measurements).map(&solve).collect(),
-        false => measured.chunks(DEVICE_BATCH * measurements).map(solve).collect(),
-    };
+        false => measured.chunks(DEVICE_BATCH * measurements).map(&solve).collect(),
+    })?;
     let whole = Recovery::from_iter(parts);
     match error::rows("pixels", &whole.images, 1) {
         Ok(_) => Ok(whole),
@@ -115,7 +116,7 @@ pub(crate) fn in_batches<B: Kernels>(
 }
 
 /// Row-major `values` as a matrix of that many `columns`.
-pub(crate) fn upload<B: Kernels>(
+pub(crate) fn upload<B: Linalg>(
     values: impl Into<Vec<f32>>,
     columns: usize,
     device: &B::Device,

@@ -44,7 +44,7 @@ pub enum Error {
     #[error("training diverged in {0}; lower `learning_rate`")]
     Diverged(String),
     /// The [`Supervisor`](crate::Supervisor) stopped training, after saving a checkpoint.
-    #[error("interrupted; the same command resumes")]
+    #[error("interrupted")]
     Interrupted,
     /// The checkpoint is not this training's, and the [`Supervisor`](crate::Supervisor) keeps it.
     #[error("training cannot resume from the checkpoint: {0}")]
@@ -52,6 +52,9 @@ pub enum Error {
     /// The [`Supervisor`](crate::Supervisor) could not save a checkpoint.
     #[error("cannot save a checkpoint: {0}")]
     Checkpoint(std::io::Error),
+    /// The GPU failed.
+    #[error(transparent)]
+    Device(#[from] ncnn_kernels::DeviceError),
 }
 
 impl From<ncnn_core::Error> for Error {
@@ -59,6 +62,7 @@ impl From<ncnn_core::Error> for Error {
         match error {
             ncnn_core::Error::Setting { key, problem } => Self::Setting { key, problem },
             ncnn_core::Error::Diverged { epoch, .. } => Self::Diverged(format!("epoch {epoch}")),
+            ncnn_core::Error::Device(failure) => failure.into(),
             _ => Self::File(error.to_string()),
         }
     }
@@ -70,6 +74,15 @@ pub(crate) fn require(holds: bool, key: &'static str, problem: impl Display) -> 
 
 pub(crate) fn require_count(key: &'static str, count: usize, most: usize) -> Result<(), Error> {
     require((1..=most).contains(&count), key, format_args!("must be from 1 to {most}"))
+}
+
+pub(crate) fn require_tolerance(tolerance: f32) -> Result<(), Error> {
+    require((0.0..1.0).contains(&tolerance), "tolerance", "must be at least 0 and below 1")
+}
+
+/// For iterations, sweeps or atoms.
+pub(crate) fn require_iterations(key: &'static str, count: usize) -> Result<(), Error> {
+    require_count(key, count, 100_000_000)
 }
 
 /// Checks that `values` are finite and fill rows of `length`, and counts the rows.

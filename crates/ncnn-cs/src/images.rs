@@ -1,8 +1,18 @@
 //! Training images, which are fetched a few at a time.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use crate::{Error, WholeNumbers, error};
+use crate::{Error, error};
+
+/// What the type of some images says of their levels, if they were stored as whole numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WholeNumbers {
+    /// The whole number that became the level 1.
+    pub white: f32,
+    /// The least and the greatest level that any image of that type can have.
+    pub bounds: Option<[f32; 2]>,
+}
 
 /// Images of one size, however they are stored.
 pub trait ImageSet: Sync {

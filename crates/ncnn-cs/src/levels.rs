@@ -9,15 +9,6 @@ const WHITES: [f32; 5] = [255.0, 1023.0, 4095.0, 16_383.0, 65_535.0];
 /// Noise may carry floating-point pixels this far above a white of 1.
 const MOST_UNIT: f32 = 1.5;
 
-/// What the type of some images says of their levels, if they were stored as whole numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct WholeNumbers {
-    /// The whole number that became the level 1.
-    pub white: f32,
-    /// The least and the greatest level that any image of that type can have.
-    pub bounds: Option<[f32; 2]>,
-}
-
 /// The levels that stand for black and for white.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Levels {

@@ -11,6 +11,9 @@
 //! | [`Unrolled`] | yes | data-consistency steps with learned denoisers; the most accurate |
 //! | [`Ncnn`] | yes | the paper's non-overlapping network |
 //!
+//! A solver sees the measurement as an [`Operator`]. [`Lasso`] and [`TotalVariation`] take any; the
+//! others need the rows of a matrix.
+//!
 //! Images and readings are row-major `f32`, one after another, on any scale; see [`Levels`]. The
 //! crate opens no files; work runs on the current rayon pool, and does not depend on its size.
 //!
@@ -32,29 +35,42 @@
 //! # Ok::<(), ncnn_cs::Error>(())
 //! ```
 
+mod admm;
 mod archive;
 mod basis;
+mod bounds;
+mod checkpoint;
 mod decoder;
 mod error;
 mod factor;
+mod fit;
 mod images;
-mod learned;
+mod learning;
 mod levels;
 mod method;
+mod methods;
 mod metrics;
+mod model;
+mod operator;
+mod recipe;
 mod sensing;
-mod solvers;
-mod spectrum;
+mod shape;
+mod supervisor;
 
+pub use admm::Lambda;
 pub use basis::Basis;
+pub use bounds::Bounds;
 pub use decoder::{Decoder, Recovery, Stop};
 pub use error::Error;
-pub use images::{ImageSet, ImageSlice, Selection};
-pub use learned::{
-    Linear, Model, Ncnn, Next, Origin, Screening, Supervisor, Trained, Unrolled, Unsupervised,
-};
-pub use levels::{Levels, WholeNumbers};
-pub use method::{Fitted, Method};
+pub use fit::{Fitted, Trained};
+pub use images::{ImageSet, ImageSlice, Selection, WholeNumbers};
+pub use learning::CurveOf;
+pub use levels::Levels;
+pub use method::Method;
+pub use methods::*;
 pub use metrics::{Quality, Window, mean_psnr};
-pub use sensing::{Sensing, Shape};
-pub use solvers::{Art, Bounds, Lambda, Lasso, Omp, RowOrder, TotalVariation};
+pub use model::{Model, Origin, Screening};
+pub use operator::{LeastSquares, Metric, Operator, Solution, Solve};
+pub use sensing::Sensing;
+pub use shape::Shape;
+pub use supervisor::{Next, Supervisor, Unsupervised};

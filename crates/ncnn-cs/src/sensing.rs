@@ -1,47 +1,26 @@
-//! The measurement: a matrix, an image shape and a noise level.
+//! The measurement: an operator and a noise level.
 
-use std::sync::Arc;
-
-use faer::MatRef;
-use ncnn_kernels::linalg::{product, rows_of};
+use ncnn_kernels::Linalg;
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
-use serde::{Deserialize, Serialize};
 
-use crate::Error;
-use crate::error::{require, require_count, rows};
+use crate::archive::Archive;
+use crate::error::{require, rows};
+use crate::operator::{Dense, Matrix};
+use crate::{Error, Operator, Shape};
 
-const MOST_MEASUREMENTS: usize = 65_536;
-const MOST_SIDE: usize = 16_384;
-/// 16 GB of matrix.
-const MOST_ENTRIES: usize = 1 << 32;
-
-/// The size of an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Shape {
-    /// The number of rows.
-    pub height: usize,
-    /// The number of pixels in a row.
-    pub width: usize,
+/// Each kind of operator, as the host keeps it.
+#[derive(Clone, Debug)]
+enum Kind {
+    Dense(Matrix),
 }
 
-impl Shape {
-    /// `height` rows of `width` pixels.
-    pub const fn new(height: usize, width: usize) -> Self {
-        Self { height, width }
-    }
-
-    /// The number of pixels.
-    pub const fn pixels(self) -> usize {
-        self.height * self.width
-    }
-}
-
-/// `x = A y + noise`, with independent Gaussian noise. Clones share the matrix.
+/// `x = A y + noise`, with independent Gaussian noise. Clones share the operator.
 #[derive(Clone, Debug)]
 pub struct Sensing {
-    matrix: Arc<Vec<f32>>,
+    kind: Kind,
     shape: Shape,
+    measurements: usize,
     noise_std: f32,
 }
 
@@ -65,28 +44,14 @@ impl Sensing {
     /// A row-major `[measurements, pixels]` matrix, and no noise. It may have any scale or mean,
     /// and repeated or zero rows.
     pub fn from_matrix(matrix: Vec<f32>, shape: Shape) -> Result<Self, Error> {
-        Self::check_size(1, shape)?;
-        Self::check_size(rows("matrix", &matrix, shape.pixels())?, shape)?;
-        let largest = matrix.iter().fold(0.0, |most, entry| entry.abs().max(most));
-        if !(1e-12..=1e12).contains(&largest) {
-            return Err(Error::Unusable(format!(
-                "the matrix's largest entry is {largest:e}, but it must be from 1e-12 to 1e12"
-            )));
-        }
-        Ok(Self { matrix: Arc::new(matrix), shape, noise_std: 0.0 })
+        let matrix = Matrix::new(matrix, shape)?;
+        let measurements = matrix.measurements();
+        Ok(Self { kind: Kind::Dense(matrix), shape, measurements, noise_std: 0.0 })
     }
 
     /// Refuses a matrix that is empty, or beyond 65,536 rows or 2³² entries.
     pub fn check_size(measurements: usize, shape: Shape) -> Result<(), Error> {
-        require_count("measurements", measurements, MOST_MEASUREMENTS)?;
-        require_count("height", shape.height, MOST_SIDE)?;
-        require_count("width", shape.width, MOST_SIDE)?;
-        let entries = measurements * shape.pixels();
-        let problem = format_args!(
-            "and the image size give a matrix of {:.0} GB; the limit is 17 GB",
-            entries as f64 * 4e-9
-        );
-        require(entries <= MOST_ENTRIES, "measurements", problem)
+        Matrix::check_size(measurements, shape)
     }
 
     /// Sets the noise's standard deviation, in the measurements' units.
@@ -102,7 +67,7 @@ impl Sensing {
 
     /// The number of readings of each image.
     pub fn measurements(&self) -> usize {
-        self.matrix.len() / self.shape.pixels()
+        self.measurements
     }
 
     /// The noise's standard deviation.
@@ -112,11 +77,16 @@ impl Sensing {
 
     /// The row-major `[measurements, pixels]` matrix.
     pub fn matrix(&self) -> &[f32] {
-        &self.matrix
+        match &self.kind {
+            Kind::Dense(matrix) => &matrix.entries,
+        }
     }
 
-    pub(crate) fn rows(&self) -> MatRef<'_, f32> {
-        rows_of(&self.matrix, self.shape.pixels())
+    /// `A`, on a device.
+    pub fn operator<B: Linalg>(&self, device: &B::Device) -> Box<dyn Operator<B>> {
+        match &self.kind {
+            Kind::Dense(matrix) => Box::new(Dense::new(matrix.clone(), device.clone())),
+        }
     }
 
     /// The noisy readings of `images`. Noise is drawn image by image, whatever the batch.
@@ -137,7 +107,30 @@ impl Sensing {
     /// The readings of `images`, without noise.
     pub fn noiseless(&self, images: &[f32]) -> Result<Vec<f32>, Error> {
         rows("pixels", images, self.shape.pixels())?;
-        Ok(product(rows_of(images, self.shape.pixels()), self.rows().transpose()))
+        Ok(match &self.kind {
+            Kind::Dense(matrix) => matrix.readings(images),
+        })
+    }
+
+    /// The values that tell this operator from another of its kind.
+    pub(crate) fn fingerprint(&self) -> &[f32] {
+        match &self.kind {
+            Kind::Dense(matrix) => &matrix.entries,
+        }
+    }
+
+    pub(crate) fn save(&self, archive: &mut Archive) {
+        match &self.kind {
+            Kind::Dense(matrix) => {
+                archive.put_values("matrix", matrix.entries.to_vec(), self.shape.pixels())
+            }
+        }
+    }
+
+    pub(crate) fn load(archive: &mut Archive, shape: Shape) -> Result<Self, Error> {
+        let [measurements, _] = archive.shape("matrix")?;
+        Self::check_size(measurements, shape)?;
+        Self::from_matrix(archive.take_values("matrix", [measurements, shape.pixels()])?, shape)
     }
 }
 

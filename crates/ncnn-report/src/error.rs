@@ -15,6 +15,22 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
+    /// A file must not be written.
+    #[error("cannot write {}: {reason}", path.display())]
+    Refused {
+        /// The file.
+        path: PathBuf,
+        /// Why not, and what to do.
+        reason: String,
+    },
+    /// A file could not be removed.
+    #[error("cannot remove {}: {cause}", path.display())]
+    Remove {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
     /// A job's curves or samples could not be loaded.
     #[error("cannot load the outputs of job {job}: {cause}")]
     Artifact {

@@ -55,6 +55,7 @@ mod error;
 mod file;
 mod frame;
 mod notes;
+mod outputs;
 mod page;
 mod plot;
 mod samples;
@@ -74,6 +75,7 @@ pub use declare::{
 };
 pub use error::Error;
 pub use file::{Draft, Files, is_stream, nearest_folder, write_atomic, write_atomic_with};
+pub use outputs::{Outputs, is_standard_output, is_within, remove_if_present};
 pub use page::{render_index, write_index};
 pub use plot::{ImageGrid, Plot, Point, Series, is_own_picture};
 pub use section::{Section, render_experiment, write_experiment};

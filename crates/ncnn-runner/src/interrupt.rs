@@ -1,50 +1,33 @@
 //! Stopping in good order on SIGINT (Ctrl-C), SIGTERM or SIGHUP.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Once, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use ncnn_jobs::Cancellation;
 use ncnn_report::Draft;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
-use crate::progress::print_error;
+use crate::console::print_error;
 
 /// The exit status of an interrupted command, which is what a shell reports after Ctrl-C.
 pub(crate) const STATUS: u8 = 130;
 
-static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-static CTRL_C: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-static HOLDS: AtomicUsize = AtomicUsize::new(0);
+/// The signals set its flags.
+pub(crate) static CANCELLATION: LazyLock<Cancellation> = LazyLock::new(Cancellation::default);
 /// How long the process goes on after a signal while nothing holds it. Unset, it goes on for ever.
 static GRACE: OnceLock<Duration> = OnceLock::new();
 
-/// The error that ends an interrupted command.
-#[derive(Debug, thiserror::Error)]
-#[error("interrupted; the same command resumes")]
-pub(crate) struct Interrupted;
-
-/// Keeps the process alive after a signal, for work that watches [`requested`] and has something to save.
-pub(crate) struct Hold(());
-
-impl Hold {
-    pub(crate) fn new() -> Self {
-        HOLDS.fetch_add(1, Ordering::SeqCst);
-        Self(())
-    }
-}
-
-impl Drop for Hold {
-    fn drop(&mut self) {
-        HOLDS.fetch_sub(1, Ordering::SeqCst);
-    }
-}
+/// What an interrupted command says.
+pub(crate) const MESSAGE: &str = "interrupted; the same command resumes";
 
 /// SIGHUP, unless `nohup` has had it ignored.
 #[cfg(unix)]
 fn hangup() -> Option<i32> {
-    // SAFETY: all zeros are a valid `sigaction`, and with a null action the call only fills it in.
+    // SAFETY: `sigaction` is a plain C struct, for which all zeros are a valid value. With a null new
+    // action the call changes no handler, and only writes to `current`, which outlives it.
     let handler = unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
         libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current);
@@ -64,16 +47,19 @@ pub fn install() {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
         let again = Arc::new(AtomicBool::new(false));
-        let stops =
-            [SIGINT, SIGTERM].into_iter().chain(hangup()).map(|signal| (signal, &*REQUESTED));
-        for (signal, flag) in [(SIGINT, &*CTRL_C), (SIGINT, &again)].into_iter().chain(stops) {
+        // Only Ctrl-C cancels jobs on a cluster. A closed terminal or a shutdown leaves them queued.
+        let ctrl_c = [(SIGINT, &CANCELLATION.withdraws_queued), (SIGINT, &again)];
+        let stops = [SIGINT, SIGTERM].into_iter().chain(hangup());
+        for (signal, flag) in
+            ctrl_c.into_iter().chain(stops.map(|signal| (signal, &CANCELLATION.requested)))
+        {
             flag::register(signal, Arc::clone(flag)).expect("these signals can be caught");
         }
         thread::spawn(move || watch(&again));
     });
 }
 
-/// As [`install`], but a signal ends the process once it has gone for `grace` without a [`Hold`].
+/// As [`install`], but a signal ends the process once it has gone for `grace` without a hold on it.
 pub(crate) fn end_on_signal(grace: Duration) {
     GRACE.get_or_init(|| grace);
     install();
@@ -84,9 +70,11 @@ fn watch(again: &AtomicBool) {
     while !requested() {
         thread::sleep(TICK);
     }
-    let (start, mut held, mut has_warned) = (Instant::now(), Instant::now(), false);
+    let start = Instant::now();
+    let mut held = start;
+    let mut has_warned = false;
     loop {
-        if HOLDS.load(Ordering::SeqCst) > 0 {
+        if CANCELLATION.is_held() {
             held = Instant::now();
         } else if GRACE.get().is_some_and(|grace| held.elapsed() >= *grace) {
             break;
@@ -102,7 +90,7 @@ fn watch(again: &AtomicBool) {
         }
         thread::sleep(TICK);
     }
-    end(Interrupted, STATUS);
+    end(MESSAGE, STATUS);
 }
 
 /// Ends the process now, and leaves no draft of a file behind.
@@ -113,10 +101,5 @@ pub(crate) fn end(error: impl std::fmt::Display, status: u8) -> ! {
 
 /// Whether a signal has asked the process to stop.
 pub fn requested() -> bool {
-    REQUESTED.load(Ordering::SeqCst)
-}
-
-/// Whether the user has pressed Ctrl-C, which a closed terminal or a shutdown is not.
-pub(crate) fn by_ctrl_c() -> bool {
-    CTRL_C.load(Ordering::SeqCst)
+    CANCELLATION.is_requested()
 }

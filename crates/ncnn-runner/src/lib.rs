@@ -1,8 +1,7 @@
-//! Runs TOML experiment matrices: the library behind the `ncnn` command.
+//! The `ncnn` command line and its three tasks, as adapters over `ncnn-jobs` and `ncnn-workflows`.
 //!
-//! An experiment file is checked whole and expanded into jobs. Each job runs once, here or on a
-//! Slurm cluster, and is stored under a hash of all that decides its result; tables, charts and the
-//! report are views of that store. A [`Task`] says what a job does, and a binary of your own can add one:
+//! This is the one crate that prints, exits and handles signals. A [`Task`] says what a job does on
+//! a burn backend, and a binary of your own can add one:
 //!
 //! ```no_run
 //! use ncnn_kernels::Kernels;
@@ -51,27 +50,20 @@
 //!
 //! Backends are the features `flex` (default), `ndarray`, `cuda` and `wgpu`.
 
-mod backend;
-mod bench;
-mod checkpoints;
+mod bars;
 mod cli;
-mod execute;
+mod console;
+mod context;
 pub mod interrupt;
-mod keys;
-mod memory;
-mod misfit;
-mod output;
-mod plan;
-mod progress;
+mod panics;
 mod runner;
-mod store;
-mod tables;
 mod task;
 mod tasks;
-mod view;
 
-pub use ncnn_report::{Curve, Samples};
-pub use progress::Progress;
+pub use context::Context;
+pub use ncnn_jobs::{
+    Cores, Curve, Description, Environment, Inputs, Outcome, Progress, Samples, TaskError,
+};
 pub use runner::Runner;
-pub use task::{Context, Cores, Description, Environment, Inputs, Outcome, Task, TaskError};
+pub use task::Task;
 pub use tasks::sensing::{NoDecoders, SensingTask, UserMethod};

@@ -2,30 +2,34 @@
 
 use std::collections::BTreeMap;
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use crate::Task;
-use crate::misfit::Misfit;
-use crate::task::erased::AnyTask;
+use ncnn_jobs::Tasks;
+
+use crate::task::{OnAnyBackend, Task};
+use crate::tasks::sensing::{NoDecoders, SensingTask};
+use crate::tasks::{Regression, Theory};
 
 /// The `ncnn` command line, with the tasks that its experiment files can choose.
 #[derive(Default)]
 pub struct Runner {
-    tasks: BTreeMap<String, Arc<dyn AnyTask>>,
+    tasks: Tasks,
     /// The text of each file that `reproduce` knows, by its stem.
-    pub(crate) experiments: BTreeMap<String, String>,
+    experiments: BTreeMap<String, String>,
 }
 
 impl Runner {
     /// A runner with the tasks `sensing`, `regression` and `theory`. The default one has none.
     pub fn standard() -> Self {
-        crate::tasks::standard(Self::default())
+        Self::default()
+            .with_task(SensingTask::<NoDecoders>::default())
+            .with_task(Regression)
+            .with_task(Theory)
     }
 
     /// Adds a task, in place of any that has the same name.
     #[must_use]
     pub fn with_task(mut self, task: impl Task) -> Self {
-        self.tasks.insert(Task::name(&task).to_owned(), Arc::new(task));
+        self.tasks.add(OnAnyBackend(task));
         self
     }
 
@@ -38,13 +42,6 @@ impl Runner {
 
     /// Runs the command in the process's arguments, and gives the status to exit with.
     pub fn main(&self) -> ExitCode {
-        crate::cli::main(self)
-    }
-
-    pub(crate) fn task(&self, name: &str) -> Result<Arc<dyn AnyTask>, Misfit> {
-        self.tasks.get(name).cloned().ok_or_else(|| {
-            let names: Vec<_> = self.tasks.keys().map(String::as_str).collect();
-            Misfit::not_among("task", "task", name, &names)
-        })
+        crate::cli::main(&self.tasks, &self.experiments)
     }
 }

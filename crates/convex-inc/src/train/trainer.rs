@@ -1,6 +1,6 @@
 //! What every method is given, and what it must provide.
 
-use ncnn_kernels::NeuronOps;
+use ncnn_kernels::{NeuronOps, checked};
 use rand::Rng;
 
 use crate::error::require_count;
@@ -90,7 +90,7 @@ pub(super) fn fit<B: NeuronOps, T: Value>(
         require_count("columns", rows.columns(), watched.columns())?;
         watched.require_targets(targets)?;
     }
-    trainer.train::<B, T>(rows, targets, extras, rng, device)
+    checked::<B, _>(device, || trainer.train::<B, T>(rows, targets, extras, rng, device))?
 }
 
 pub(super) fn fit_on_cpu<T: Value>(

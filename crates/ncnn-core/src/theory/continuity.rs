@@ -1,9 +1,9 @@
 //! How fast a network's outputs can change with its inputs, in Euclidean lengths.
 
-use ncnn_kernels::{Kernels, to_vec};
+use ncnn_kernels::{BlockOps, to_vec};
 use rand::{Rng, RngExt};
 
-use super::{evaluate, largest};
+use super::evaluate::{evaluate, largest};
 use crate::Network;
 
 /// A Lipschitz constant from the weights alone.
@@ -11,7 +11,7 @@ use crate::Network;
 /// The sigmoid's slope is at most 1/4, so on one patch a block's constant is at most
 /// `sum_i |w_i| |beta_i| / 4`. Patches that do not overlap keep it (Theorem 6); an input that lies
 /// in `r` patches multiplies it by `sqrt(r)`. The blocks' constants multiply (Lemma 7).
-pub fn lipschitz_bound<B: Kernels>(network: &Network<B>) -> f64 {
+pub fn lipschitz_bound<B: BlockOps>(network: &Network<B>) -> f64 {
     let blocks = network.architecture().layers.iter().zip(network.blocks());
     let constants = blocks.map(|(layer, block)| {
         let squares = block.filters.square().sum_dim(0) * block.mix.square().sum_dim(1).transpose();
@@ -26,7 +26,7 @@ pub fn lipschitz_bound<B: Kernels>(network: &Network<B>) -> f64 {
 ///
 /// Each `y` lies from 1/100 to all of the way from `x` to another random point, so the pairs see
 /// both local slopes and distant ones. Pairs so close that rounding would matter are left out.
-pub fn steepest_slope<B: Kernels>(network: &Network<B>, pairs: usize, rng: &mut impl Rng) -> f64 {
+pub fn steepest_slope<B: BlockOps>(network: &Network<B>, pairs: usize, rng: &mut impl Rng) -> f64 {
     let (inputs, outputs) = (network.architecture().inputs(), network.architecture().outputs());
     let mut points = Vec::with_capacity(2 * pairs * inputs);
     for _ in 0..pairs {

@@ -1,9 +1,9 @@
 //! A block whose kernel covers its whole input is an ordinary network with one hidden layer.
 
-use ncnn_kernels::{Kernels, to_vec};
+use ncnn_kernels::{BlockOps, to_vec};
 use rand::{Rng, RngExt};
 
-use super::{evaluate, largest};
+use super::evaluate::{evaluate, largest};
 use crate::{Error, NetworkConfig};
 
 const POINTS: usize = 256;
@@ -13,7 +13,7 @@ const MOST: usize = 1 << 12;
 /// `sum_i beta_i sigmoid(w_i x + b_i)`, written out in `f64`, at 256 random points of `[-3, 3]^n`.
 ///
 /// Both sizes must be from 1 to 4,096.
-pub fn dense_difference<B: Kernels>(
+pub fn dense_difference<B: BlockOps>(
     inputs: usize,
     width: usize,
     rng: &mut impl Rng,

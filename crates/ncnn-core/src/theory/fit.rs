@@ -2,7 +2,7 @@
 
 use std::f32::consts::PI;
 
-use ncnn_kernels::{Kernels, to_tensor};
+use ncnn_kernels::{AdamOps, BlockOps, to_tensor};
 use rand::{Rng, RngExt};
 
 use super::Target;
@@ -49,7 +49,7 @@ impl FitConfig {
     ///
     /// Their coordinates are cosines of uniform angles. That favours the cube's faces and corners,
     /// where a least-squares fit to uniform points is worst.
-    pub fn fit<B: Kernels>(
+    pub fn fit<B: BlockOps + AdamOps>(
         &self,
         rng: &mut impl Rng,
         device: &B::Device,

@@ -23,28 +23,13 @@
 
 mod continuity;
 mod dense;
+mod evaluate;
 mod fit;
 mod target;
 mod witness;
 
-use ncnn_kernels::{Kernels, to_tensor, to_vec};
-
-use crate::Network;
 pub use continuity::{lipschitz_bound, steepest_slope};
 pub use dense::dense_difference;
 pub use fit::FitConfig;
 pub use target::Target;
 pub use witness::Witness;
-
-/// The outputs for row-major `inputs`.
-fn evaluate<B: Kernels>(network: &Network<B>, inputs: &[f32]) -> Vec<f32> {
-    let (columns, device) = (network.architecture().inputs(), network.weights()[0].device());
-    to_vec(network.forward(to_tensor(inputs.to_vec(), [inputs.len() / columns, columns], &device)))
-}
-
-/// The largest of `values`, which are not negative, or NaN if there is one: `f64::max` would hide it.
-fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
-    values
-        .into_iter()
-        .fold(0.0, |most, value| if value > most || value.is_nan() { value } else { most })
-}

@@ -1,9 +1,9 @@
 //! Functions on the cube `[-1, 1]^4`, each with the kind of network that should approximate it.
 
-use ncnn_kernels::Kernels;
+use ncnn_kernels::BlockOps;
 use serde::{Deserialize, Serialize};
 
-use super::{evaluate, largest};
+use super::evaluate::{evaluate, largest};
 use crate::{Architecture, BlockShape, Error, Network, NetworkConfig};
 
 pub(super) const INPUTS: usize = 4;
@@ -65,7 +65,7 @@ impl Target {
     /// The largest error of any output on an even grid of 21⁴ points, corners included.
     ///
     /// The supremum over the cube is at least this.
-    pub fn uniform_error<B: Kernels>(self, network: &Network<B>) -> Result<f64, Error> {
+    pub fn uniform_error<B: BlockOps>(self, network: &Network<B>) -> Result<f64, Error> {
         self.require_fit(network)?;
         let coordinate = |at: usize| 2.0 * (at % GRID) as f32 / (GRID - 1) as f32 - 1.0;
         let points: Vec<Point> = (0..GRID.pow(4))
@@ -82,7 +82,7 @@ impl Target {
         self.at([0.0; INPUTS]).len()
     }
 
-    pub(super) fn require_fit<B: Kernels>(self, network: &Network<B>) -> Result<(), Error> {
+    pub(super) fn require_fit<B: BlockOps>(self, network: &Network<B>) -> Result<(), Error> {
         let sizes = [network.architecture().inputs(), network.architecture().outputs()];
         Error::require_shape("the network's inputs and outputs", &[INPUTS, self.outputs()], &sizes)
     }

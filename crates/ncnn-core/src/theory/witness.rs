@@ -2,9 +2,10 @@
 
 use std::f32::consts::PI;
 
-use ncnn_kernels::{Kernels, to_tensor, to_vec};
+use ncnn_kernels::{BlockOps, to_tensor, to_vec};
 
-use super::{Target, evaluate};
+use super::Target;
+use super::evaluate::evaluate;
 use crate::{Error, Network};
 
 /// Two inputs that a network cannot tell apart, though its target can.
@@ -20,7 +21,7 @@ pub struct Witness {
 
 impl Witness {
     /// For [`Target::Swap`]: two inputs that differ only outside the first output's patch.
-    pub fn across_patches<B: Kernels>(network: &Network<B>) -> Result<Self, Error> {
+    pub fn across_patches<B: BlockOps>(network: &Network<B>) -> Result<Self, Error> {
         Target::Swap.require_fit(network)?;
         Ok(Self::at([[0.0, 0.0, 1.0, 0.0], [0.0, 0.0, -1.0, 0.0]], network, Target::Swap))
     }
@@ -30,7 +31,7 @@ impl Witness {
     /// The first block `g` maps the plane to the line. On the unit circle `g(u) - g(-u)` changes
     /// its sign in half a turn, so bisection finds a `u` at which it is zero. With more channels
     /// only the first is made equal, and the pair proves nothing.
-    pub fn antipodal<B: Kernels>(network: &Network<B>) -> Result<Self, Error> {
+    pub fn antipodal<B: BlockOps>(network: &Network<B>) -> Result<Self, Error> {
         Target::InnerProduct.require_fit(network)?;
         let block = &network.blocks()[0];
         let [values, channels] = [block.filters.dims()[0], block.mix.dims()[1]];
@@ -38,7 +39,7 @@ impl Witness {
         let is_higher = |angle: f32| {
             let (y, x) = angle.sin_cos();
             let pair = to_tensor(vec![x, y, -x, -y], [2, 2], &block.mix.device());
-            let found = to_vec(B::block(pair, block).0);
+            let found = to_vec(B::apply_block(pair, block));
             found[0] > found[channels]
         };
         let (start, mut low, mut high) = (is_higher(0.0), 0.0, PI);
@@ -56,7 +57,7 @@ impl Witness {
         0.5 * (gap(self.targets) - gap(self.outputs)).abs()
     }
 
-    fn at<B: Kernels>(inputs: [[f32; 4]; 2], network: &Network<B>, target: Target) -> Self {
+    fn at<B: BlockOps>(inputs: [[f32; 4]; 2], network: &Network<B>, target: Target) -> Self {
         let found = evaluate(network, inputs.as_flattened());
         let outputs = [found[0], found[target.outputs()]];
         Self { inputs, outputs, targets: inputs.map(|point| target.at(point)[0]) }

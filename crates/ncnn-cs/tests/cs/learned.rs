@@ -119,6 +119,24 @@ fn a_diverging_network_is_an_error() {
 }
 
 #[test]
+fn a_model_follows_the_constants_in_its_file() {
+    let bytes = trained(UNROLLED, &gaussian(), 100).model.to_bytes();
+    let measured = gaussian().measure(&rectangles(3, 5), &mut rng(0)).unwrap();
+    let recover =
+        |bytes: &[u8]| Model::<Flex>::from_bytes(bytes, &Default::default())?.recover(&measured);
+    for (old, new) in [("[1,2,1,3]", "[1,1,1,3]"), (r#"early_stages\":2"#, r#"early_stages\":3"#)] {
+        assert_ne!(recover(&edit(&bytes, old, new)).unwrap(), recover(&bytes).unwrap());
+    }
+    assert!(recover(&edit(&bytes, "[1,2,1,3]", "[1,0,1,3]")).is_err());
+}
+
+/// `new` must be as long as `old`.
+fn edit(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
+    let at = bytes.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();
+    [&bytes[..at], new.as_bytes(), &bytes[at + old.len()..]].concat()
+}
+
+#[test]
 fn models_come_back_from_their_bytes_and_damage_is_an_error() {
     let load = |bytes: &[u8]| Model::<Flex>::from_bytes(bytes, &Default::default());
     let measured = gaussian().measure(&rectangles(3, 5), &mut rng(0)).unwrap();
@@ -131,14 +149,8 @@ fn models_come_back_from_their_bytes_and_damage_is_an_error() {
         for cut in [0, 7, 100, bytes.len() - 1] {
             assert!(load(&bytes[..cut]).is_err());
         }
-        let edited = |old: &str, new: &str| {
-            let at = bytes.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();
-            load(&[&bytes[..at], new.as_bytes(), &bytes[at + old.len()..]].concat())
-                .err()
-                .unwrap()
-                .to_string()
-        };
-        assert!(edited(r#"version\":2"#, r#"version\":9"#).contains("upgrade"));
+        let edited = |old, new| load(&edit(&bytes, old, new)).err().unwrap().to_string();
+        assert!(edited(r#"version\":3"#, r#"version\":9"#).contains("upgrade"));
         assert!(edited(r#"height\":9"#, r#"height\":8"#).contains("shape"));
         let (mut rng, header) = (rng(6), 8 + usize::from(u16::from_le_bytes([bytes[0], bytes[1]])));
         for _ in 0..300 {
@@ -184,6 +196,18 @@ fn resuming_or_another_number_of_threads_gives_the_same_model() {
                 == pool.install(|| trained(json, &gaussian(), 400).model.to_bytes()),
             "{json}"
         );
+    }
+}
+
+#[test]
+fn trainings_that_share_a_pool_finish_and_agree() {
+    use rayon::prelude::*;
+
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
+    for json in [UNROLLED, NCNN] {
+        let train = |_| trained(json, &gaussian(), 200).model.to_bytes();
+        let models: Vec<_> = pool.install(|| (0..8).into_par_iter().map(train).collect());
+        assert!(models.iter().all(|model| *model == models[0]), "{json}");
     }
 }
 

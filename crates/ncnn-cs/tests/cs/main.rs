@@ -2,6 +2,7 @@
 
 mod learned;
 mod metrics;
+mod operators;
 mod solvers;
 
 use burn_flex::Flex;

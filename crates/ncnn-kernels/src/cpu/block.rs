@@ -1,9 +1,10 @@
 //! A block evaluated directly: matrix products around one fused pass over the sigmoids.
 
-use faer::{Accum, MatRef};
+use faer::Accum;
 use rayon::prelude::*;
 
 use super::narrow::Narrow;
+use super::weights::{Block, Gradients};
 use crate::linalg::{multiply, product, rows_of, rows_of_mut};
 use crate::{dispatch, vector_loop};
 
@@ -12,31 +13,7 @@ const NARROW: usize = 32;
 /// Sigmoids in one parallel task.
 const TASK: usize = 1 << 14;
 
-pub struct Block<'a> {
-    pub filters: MatRef<'a, f32>,
-    pub bias: &'a [f32],
-    pub mix: MatRef<'a, f32>,
-}
-
-pub struct Gradients {
-    pub filters: Vec<f32>,
-    pub bias: Vec<f32>,
-    pub mix: Vec<f32>,
-}
-
 impl Block<'_> {
-    pub fn inputs(&self) -> usize {
-        self.filters.nrows()
-    }
-
-    pub fn width(&self) -> usize {
-        self.bias.len()
-    }
-
-    pub fn outputs(&self) -> usize {
-        self.mix.ncols()
-    }
-
     /// The output, and the sigmoids if they are worth keeping.
     pub fn forward(&self, patches: &[f32]) -> (Vec<f32>, Option<Vec<f32>>) {
         if self.inputs() + self.outputs() <= NARROW {
@@ -91,8 +68,4 @@ impl Block<'_> {
         );
         Gradients { filters, bias, mix }
     }
-}
-
-pub fn add(total: &mut [f32], part: &[f32]) {
-    total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
 }

@@ -7,7 +7,7 @@ use std::array::from_fn;
 
 use rayon::prelude::*;
 
-use super::block::add;
+use super::weights::add;
 use crate::simd::{Simd, Vector};
 use crate::{Convolution, dispatch, vector_loop};
 

@@ -9,7 +9,7 @@ use std::f64::consts::PI;
 use faer::Accum;
 use rayon::prelude::*;
 
-use super::block::{Block, Gradients, add};
+use super::weights::{Block, Gradients, add};
 use crate::linalg::{multiply, product, rows_of, rows_of_mut};
 use crate::simd::Vector;
 use crate::{dispatch, vector_loop};

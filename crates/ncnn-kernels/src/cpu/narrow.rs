@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use super::block::{Block, Gradients, add};
+use super::weights::{Block, Gradients, add};
 use crate::dispatch;
 use crate::neurons::Unit;
 use crate::neurons::tile::{Strip, Tile, accumulate, add_scaled, lane_sums};
@@ -100,14 +100,16 @@ impl Narrow {
         let Self { inputs, outputs, .. } = *self;
         dispatch!(|simd| {
             let zero = Vector::splat(simd, 0.0);
-            let (mut tile, mut pulls) = (Tile::with_ones(simd, inputs), Tile::new(simd, outputs));
-            let mut pushes = Tile::new(simd, if of_patches.is_some() { inputs } else { 0 });
+            let (mut tile, mut of_outputs) =
+                (Tile::with_ones(simd, inputs), Tile::new(simd, outputs));
+            let mut of_inputs = Tile::new(simd, if of_patches.is_some() { inputs } else { 0 });
             let mut sums = vec![zero; self.filters.len() + self.mix.len()];
             for rows in tile.cover(0..patches.len() / inputs) {
                 let own = rows.start * inputs..rows.end * inputs;
                 tile.fill_from_rows(&patches[own.clone()], inputs);
                 // The padding's gradient is zero, so it adds nothing.
-                pulls.fill_from_rows(&gradient[rows.start * outputs..rows.end * outputs], outputs);
+                of_outputs
+                    .fill_from_rows(&gradient[rows.start * outputs..rows.end * outputs], outputs);
                 tile.for_each_neuron(
                     Unit::Sigmoid,
                     &self.filters,
@@ -117,11 +119,11 @@ impl Narrow {
                         let (of_taps, of_mix) = line.split_at_mut(inputs + 1);
                         let mix = &self.mix[filter * outputs..][..outputs];
                         let mut inner: Strip<_> = [zero; _];
-                        for ((sum, pull), &weight) in
-                            of_mix.iter_mut().zip(&pulls.features).zip(mix)
+                        for ((sum, of_output), &weight) in
+                            of_mix.iter_mut().zip(&of_outputs.features).zip(mix)
                         {
-                            accumulate(sum, &hidden, pull);
-                            add_scaled(simd, &mut inner, pull, weight);
+                            accumulate(sum, &hidden, of_output);
+                            add_scaled(simd, &mut inner, of_output, weight);
                         }
                         for (inner, slope) in inner.iter_mut().zip(slope) {
                             *inner = *inner * slope;
@@ -130,13 +132,13 @@ impl Narrow {
                             accumulate(sum, &inner, feature);
                         }
                         let taps = &self.filters[filter * (inputs + 1)..];
-                        for (push, &tap) in pushes.features.iter_mut().zip(taps) {
-                            add_scaled(simd, push, &inner, tap);
+                        for (of_input, &tap) in of_inputs.features.iter_mut().zip(taps) {
+                            add_scaled(simd, of_input, &inner, tap);
                         }
                     },
                 );
                 if let Some(of_patches) = &mut of_patches {
-                    pushes.drain_to_rows(&mut of_patches[own]);
+                    of_inputs.drain_to_rows(&mut of_patches[own]);
                 }
             }
             lane_sums(&sums)

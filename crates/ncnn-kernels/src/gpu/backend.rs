@@ -5,21 +5,17 @@ use burn::tensor::Shape;
 use burn_cubecl::{BoolElement, CubeRuntime};
 
 use super::launch::transposed;
-use super::product::{Precision, multiply};
+use super::precision::Precision;
+use super::product::multiply;
 use super::queue::{Lazy, lazy, queue, queue_many, ranked};
 use super::{Gpu, convolution, narrow, steps, sums, wide};
-use crate::neurons::NeuronKernels;
+use crate::adam::AdamStep;
 use crate::{
-    AdamWStep, BlockWeights, Convolution, Kernels, LossWeights, Moments, Split, SplitStep,
+    AdamOps, BlockOps, BlockWeights, ConvOps, Convolution, Linalg, LossWeights, Moments, NeuronOps,
+    Split, SplitOps, SplitStep,
 };
 
 type Matrix<R, T> = Tensor<Gpu<R, T>, 2>;
-
-/// Panics, on the caller's thread, if a library has failed on the device's.
-fn check() {
-    #[cfg(feature = "cuda")]
-    super::cublas::check();
-}
 
 /// `left * right`, or `left * right^T` if it is `turned`.
 fn product<R: CubeRuntime, T: BoolElement>(
@@ -27,7 +23,6 @@ fn product<R: CubeRuntime, T: BoolElement>(
     right: Matrix<R, T>,
     turned: bool,
 ) -> Matrix<R, T> {
-    check();
     let ([rows, inner], axis) = (left.dims(), usize::from(turned));
     assert_eq!(inner, right.dims()[axis], "the factors' shapes do not fit");
     let shape = [rows, right.dims()[1 - axis]];
@@ -58,7 +53,6 @@ fn block<R: CubeRuntime, T: BoolElement>(
     patches: Matrix<R, T>,
     BlockWeights { filters, bias, mix }: &BlockWeights<Gpu<R, T>>,
 ) -> ([Lazy<R>; 4], bool) {
-    check();
     let ([_, values], [width, outputs]) = (patches.dims(), mix.dims());
     let shapes = [filters.dims(), bias.dims()];
     assert_eq!(shapes, [[values, width], [1, width]], "a block's weights do not fit its patches");
@@ -66,7 +60,7 @@ fn block<R: CubeRuntime, T: BoolElement>(
     (inputs, values.max(outputs) <= narrow::MOST)
 }
 
-impl<R: CubeRuntime, T: BoolElement> NeuronKernels for Gpu<R, T> {
+impl<R: CubeRuntime, T: BoolElement> NeuronOps for Gpu<R, T> {
     fn weighted_sums(weights: Matrix<R, T>, values: Matrix<R, T>) -> Matrix<R, T> {
         product(weights, values, false)
     }
@@ -77,7 +71,9 @@ impl<R: CubeRuntime, T: BoolElement> NeuronKernels for Gpu<R, T> {
     }
 }
 
-impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
+impl<R: CubeRuntime, T: BoolElement> Linalg for Gpu<R, T> {
+    const IS_GPU: bool = true;
+
     /// CubeCL allows a quarter of the memory on CUDA, and one buffer's limit on wgpu. Our kernels
     /// index with 32 bits.
     fn largest_tensor(device: &Self::Device) -> u64 {
@@ -95,7 +91,9 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
     fn row_dots(left: Matrix<R, T>, right: Matrix<R, T>) -> Matrix<R, T> {
         row_dots(left, right)
     }
+}
 
+impl<R: CubeRuntime, T: BoolElement> SplitOps for Gpu<R, T> {
     fn split_step(
         Split { copy, anchor }: Split<Self>,
         mapped: Tensor<Self, 3>,
@@ -109,7 +107,9 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
         let [copy, anchor] = queue("ncnn split", inputs, [shape; 2], launch).map(ranked);
         Split { copy, anchor }
     }
+}
 
+impl<R: CubeRuntime, T: BoolElement> ConvOps for Gpu<R, T> {
     fn convolve(
         layer: Convolution,
         planes: &[Tensor<Self, 3>],
@@ -143,8 +143,10 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
             });
         (ranked(results.remove(0)), results.into_iter().map(ranked).collect())
     }
+}
 
-    fn block(
+impl<R: CubeRuntime, T: BoolElement> BlockOps for Gpu<R, T> {
+    fn block_forward(
         patches: Matrix<R, T>,
         weights: &BlockWeights<Self>,
     ) -> (Matrix<R, T>, Option<Matrix<R, T>>) {
@@ -176,7 +178,7 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
         let shapes = shapes[..3 + usize::from(to_patches)].to_vec();
         let (inputs, is_narrow) = block(patches.clone(), weights);
         let hidden =
-            if is_narrow { None } else { kept.or_else(|| Self::block(patches, weights).1) };
+            if is_narrow { None } else { kept.or_else(|| Self::block_forward(patches, weights).1) };
         let inputs = inputs.into_iter().chain([lazy(gradient)]).chain(hidden.map(lazy)).collect();
         let results = queue_many("ncnn block back", inputs, shapes, |inputs, results| {
             let (inputs, rest) = inputs.split_first_chunk().expect("the block comes first");
@@ -193,7 +195,7 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
         (BlockWeights { filters, bias, mix }, results.next())
     }
 
-    fn mixed_loss(
+    fn mixed_loss_and_gradient(
         output: Matrix<R, T>,
         target: Matrix<R, T>,
         weights: LossWeights,
@@ -204,16 +206,18 @@ impl<R: CubeRuntime, T: BoolElement> Kernels for Gpu<R, T> {
         let [loss, gradient] = queue("ncnn loss", [output, target].map(lazy), shapes, launch);
         (ranked(loss), ranked(gradient))
     }
+}
 
-    fn adamw(
+impl<R: CubeRuntime, T: BoolElement> AdamOps for Gpu<R, T> {
+    fn adam(
         weights: Matrix<R, T>,
         gradient: Matrix<R, T>,
         Moments { first, second }: Moments<Self>,
-        step: AdamWStep,
+        step: AdamStep,
     ) -> (Matrix<R, T>, Moments<Self>) {
         let (shapes, inputs) = ([weights.dims(); 3], [weights, gradient, first, second].map(lazy));
-        let launch = move |inputs: &_, results: &_| steps::adamw(inputs, results, step);
-        let [weights, first, second] = queue("ncnn adamw", inputs, shapes, launch).map(ranked);
+        let launch = move |inputs: &_, results: &_| steps::adam(inputs, results, step);
+        let [weights, first, second] = queue("ncnn adam", inputs, shapes, launch).map(ranked);
         (weights, Moments { first, second })
     }
 }

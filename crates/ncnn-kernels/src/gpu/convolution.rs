@@ -9,7 +9,7 @@ use super::narrow::zeros;
 use super::steps::within;
 use super::sums::{self, over_cube};
 use crate::Convolution;
-use crate::convolution::finite;
+use crate::ops::convolution::finite;
 
 const TAPS: usize = 9;
 /// The most outputs that one thread computes, which share what it reads.
@@ -68,18 +68,26 @@ pub(super) fn backward<R: CubeRuntime>(
     of_inputs: &[CubeTensor<R>],
 ) {
     let shape @ [images, outputs, pixels] = dims(output);
-    let (layer, pull) = (|| layer.argument(pixels), &empty(output, shape));
-    launch!(pull_kernel, pull, count(pull), layer(), planes(output), planes(gradient), array(pull));
+    let (layer, of_sums) = (|| layer.argument(pixels), &empty(output, shape));
+    launch!(
+        unclamp_kernel,
+        of_sums,
+        count(of_sums),
+        layer(),
+        planes(output),
+        planes(gradient),
+        array(of_sums)
+    );
 
     let mut channels = 0;
     for result in of_inputs {
         let (weights, [_, own, _]) = (matrix(weights), dims(result));
         launch!(
             inputs_kernel,
-            pull,
+            of_sums,
             count(result),
             layer(),
-            planes(pull),
+            planes(of_sums),
             weights,
             array(result),
             channels,
@@ -89,15 +97,15 @@ pub(super) fn backward<R: CubeRuntime>(
     }
 
     let chunks = (images * pixels).div_ceil(CHUNK);
-    let parts = &empty(pull, [chunks, count(of_weights)]);
+    let parts = &empty(of_sums, [chunks, count(of_weights)]);
     let threads = chunks * outputs * channels * CUBE;
     launch!(
         weights_kernel,
-        pull,
+        of_sums,
         threads,
         layer(),
         sequence(inputs),
-        planes(pull),
+        planes(of_sums),
         array(parts),
         channels
     );
@@ -174,7 +182,7 @@ fn forward_kernel(
 
 /// The gradient before the clamp.
 #[cube(launch)]
-fn pull_kernel(layer: &Layer, output: &Planes, gradient: &Planes, result: &mut Array<f32>) {
+fn unclamp_kernel(layer: &Layer, output: &Planes, gradient: &Planes, result: &mut Array<f32>) {
     let pixel = ABSOLUTE_POS % output.pixels;
     let channel = ABSOLUTE_POS / output.pixels % output.channels;
     let image = ABSOLUTE_POS / output.pixels / output.channels;
@@ -189,23 +197,23 @@ fn pull_kernel(layer: &Layer, output: &Planes, gradient: &Planes, result: &mut A
 #[cube(launch)]
 fn inputs_kernel(
     layer: &Layer,
-    pull: &Planes,
+    of_sums: &Planes,
     weights: &Matrix,
     result: &mut Array<f32>,
     first: usize,
     channels: usize,
 ) {
-    let pixel = ABSOLUTE_POS % pull.pixels;
-    let column = (first + ABSOLUTE_POS / pull.pixels % channels) * TAPS;
-    let image = ABSOLUTE_POS / pull.pixels / channels;
-    if image < pull.images {
+    let pixel = ABSOLUTE_POS % of_sums.pixels;
+    let column = (first + ABSOLUTE_POS / of_sums.pixels % channels) * TAPS;
+    let image = ABSOLUTE_POS / of_sums.pixels / channels;
+    if image < of_sums.images {
         let y = pixel / layer.width;
         let x = pixel % layer.width;
         let mut sum = 0.0f32;
-        for output in 0..pull.channels {
+        for output in 0..of_sums.channels {
             #[unroll]
             for tap in 0..TAPS {
-                let value = seen(layer, pull, image, output, y, x, comptime!(TAPS - 1 - tap));
+                let value = seen(layer, of_sums, image, output, y, x, comptime!(TAPS - 1 - tap));
                 sum += value * weights.at(output, column + tap);
             }
         }
@@ -218,14 +226,14 @@ fn inputs_kernel(
 fn weights_kernel(
     layer: &Layer,
     inputs: &Sequence<Planes>,
-    pull: &Planes,
+    of_sums: &Planes,
     parts: &mut Array<f32>,
     channels: usize,
 ) {
     let channel = CUBE_POS % channels;
     let line = CUBE_POS / channels;
-    let start = line / pull.channels * CHUNK;
-    let end = usize::min(start + CHUNK, pull.images * pull.pixels);
+    let start = line / of_sums.channels * CHUNK;
+    let end = usize::min(start + CHUNK, of_sums.images * of_sums.pixels);
     let mut sums = zeros(comptime!(TAPS + 1));
     let mut first = 0usize;
     #[unroll]
@@ -233,11 +241,11 @@ fn weights_kernel(
         let planes = inputs.index(part);
         if channel >= first && channel < first + planes.channels {
             for at in range_stepped(start + UNIT_POS as usize, end, CUBE) {
-                let image = at / pull.pixels;
-                let pixel = at % pull.pixels;
+                let image = at / of_sums.pixels;
+                let pixel = at % of_sums.pixels;
                 let y = pixel / layer.width;
                 let x = pixel % layer.width;
-                let slope = pull.at(image, line % pull.channels, pixel);
+                let slope = of_sums.at(image, line % of_sums.channels, pixel);
                 #[unroll]
                 for tap in 0..TAPS {
                     sums[tap] += slope * seen(layer, planes, image, channel - first, y, x, tap);

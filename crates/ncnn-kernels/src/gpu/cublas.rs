@@ -8,7 +8,7 @@ use std::any::Any;
 use std::cell::OnceCell;
 use std::error::Error;
 use std::ffi::c_void;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 
 use burn_cubecl::CubeRuntime;
 use burn_cubecl::kernel::into_contiguous;
@@ -29,7 +29,9 @@ use cudarc::driver::sys::{
 use cudarc::{cublas, driver};
 
 use super::launch::dims;
-use super::product::Precision;
+use super::precision::Precision;
+use super::sentinel::Sentinel;
+use crate::DeviceError;
 
 type Server = <CudaRuntime as Runtime>::Server;
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
@@ -38,7 +40,9 @@ type OnContext = unsafe extern "C" fn(CUcontext, CUevent) -> CUresult;
 /// `cuCtxRecordEvent` and `cuCtxWaitEvent`, if cuBLAS is here and the driver has them (CUDA 12.5
 /// on). They are looked up by name, since cudarc leaves them out when it is built for an older one.
 static BARRIERS: LazyLock<Option<[OnContext; 2]>> = LazyLock::new(|| {
-    // SAFETY: this loads NVIDIA's libraries, and the type is that of both functions in `cuda.h`.
+    // SAFETY: a symbol must be given its true type, and its library must stay loaded. `OnContext` is
+    // the signature of both functions in `cuda.h`, and cudarc keeps the library in a static. Only
+    // NVIDIA's driver and cuBLAS are loaded, whose initialisers are sound.
     unsafe {
         let find = |name: &str| driver::sys::culib().get(name.as_bytes()).ok().map(|found| *found);
         let both = [find("cuCtxRecordEvent")?, find("cuCtxWaitEvent")?];
@@ -46,23 +50,13 @@ static BARRIERS: LazyLock<Option<[OnContext; 2]>> = LazyLock::new(|| {
     }
 });
 
-/// Why a product failed. It runs on CubeCL's thread, where a panic would only be logged.
-static FAILURE: OnceLock<String> = OnceLock::new();
-
 /// Whether cuBLAS can be used. CUDA's driver must be here.
 pub(super) fn is_present() -> bool {
     BARRIERS.is_some()
 }
 
-/// # Panics
-/// If an earlier product failed. Its result is all NaN.
-pub(super) fn check() {
-    if let Some(cause) = FAILURE.get() {
-        panic!("a matrix product failed in cuBLAS: {cause}");
-    }
-}
-
-/// Fills the row-major `result`, unless this is not CUDA or cuBLAS is missing.
+/// Fills the row-major `result`, unless this is not CUDA or cuBLAS is missing. A product that fails
+/// is all NaN, and is recorded as a [`DeviceError`].
 pub(super) fn multiply<R: CubeRuntime>(
     factors: [&CubeTensor<R>; 2],
     result: &CubeTensor<R>,
@@ -79,8 +73,9 @@ pub(super) fn multiply<R: CubeRuntime>(
     };
     let stream = StreamId::current();
     DeviceHandle::<Server>::new(result.device.to_id()).submit(move |server| {
+        let _sentinel = Sentinel;
         if let Err(cause) = product.launch(server, stream) {
-            FAILURE.get_or_init(|| cause.to_string());
+            DeviceError::record(&format!("a matrix product failed in cuBLAS: {cause}"));
         }
     });
     true
@@ -129,8 +124,9 @@ impl Product {
         };
         let [left, right] = &self.factors;
         let addresses = [address(&left.memory)?, address(&right.memory)?, address(&self.result)?];
-        // SAFETY: the addresses are of tensors with these sizes and strides. Whatever reuses their
-        // memory is launched later, and so waits.
+        // SAFETY: `Factor::new` and `multiply` took the sizes and strides from the tensors that these
+        // addresses belong to, and `self` holds their bindings. Whatever reuses their memory is
+        // launched later, and `in_turn` makes it wait.
         let launched = BLAS.with(|blas| match blas.get_or_init(Blas::new) {
             Ok(blas) => blas.in_turn(|| unsafe { self.call(blas, addresses) }),
             Err(cause) => Err(cause.to_string().into()),
@@ -138,7 +134,8 @@ impl Product {
         if launched.is_err() {
             let bytes = self.sizes[0] * self.sizes[1] * size_of::<f32>();
             ctx::synchronize()?;
-            // SAFETY: as above. Bytes of 0xff make NaNs.
+            // SAFETY: the bytes must lie within one allocation. The result is row-major with no gaps, has
+            // exactly this many, and is kept by `self.result`. Bytes of 0xff make NaNs.
             unsafe { memset_d8_sync(addresses[2], 0xff, bytes)? };
             ctx::synchronize()?;
         }
@@ -146,6 +143,10 @@ impl Product {
     }
 
     /// `resultᵀ = rightᵀ leftᵀ`.
+    ///
+    /// # Safety
+    /// Each address must be that of device memory with this product's size and stride for it, which
+    /// nothing else writes or frees until the product has run.
     unsafe fn call(&self, blas: &Blas, [at_left, at_right, at_result]: [u64; 3]) -> Outcome {
         let ([left, right], [rows, columns, inner]) = (&self.factors, self.sizes);
         let (float, [one, zero]) =
@@ -154,7 +155,8 @@ impl Product {
             Precision::Exact => cublasComputeType_t::CUBLAS_COMPUTE_32F,
             Precision::Rounded => cublasComputeType_t::CUBLAS_COMPUTE_32F_FAST_TF32,
         };
-        // SAFETY: the caller's.
+        // SAFETY: cuBLAS stays within the sizes and strides that it is given, for which this function
+        // requires valid memory. It reads `one` and `zero`, which are static `f32`s, on the host.
         unsafe {
             cublas::result::gemm_ex(
                 blas.handle,
@@ -198,7 +200,7 @@ impl Blas {
             event: event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING)?,
             handle: cublas::result::create_handle()?,
         };
-        // SAFETY: both were just made.
+        // SAFETY: the handle and the stream must be live. Both were made above, and are never destroyed.
         unsafe { cublas::result::set_stream(blas.handle, blas.stream.cast())? };
         Ok(blas)
     }
@@ -206,7 +208,8 @@ impl Blas {
     /// Puts what `launch` adds to our stream between all earlier and all later work.
     fn in_turn(&self, launch: impl FnOnce() -> Outcome) -> Outcome {
         let [record, wait] = BARRIERS.ok_or("cuBLAS is missing")?;
-        // SAFETY: the context, the stream and the event are never destroyed.
+        // SAFETY: each call needs a live context, stream and event. `Blas::new` made or fetched them on
+        // this thread, and `Blas` has no `Drop` that would destroy them.
         unsafe {
             record(self.context, self.event).result()?;
             stream::wait_event(self.stream, self.event, CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT)?;

@@ -10,6 +10,8 @@ use burn_cubecl::tensor::CubeTensor;
 use cubecl::calculate_cube_count_elemwise;
 use cubecl::prelude::*;
 
+use super::sentinel::Sentinel;
+
 /// Threads in a cube. WebGPU promises no more.
 pub(super) const CUBE: usize = 256;
 
@@ -54,7 +56,8 @@ pub(super) fn transposed<R: CubeRuntime>(matrix: &CubeTensor<R>) -> CubeTensor<R
 pub(super) fn array<R: CubeRuntime>(tensor: &CubeTensor<R>) -> ArrayArg<R> {
     let length = tensor.handle.size_in_used() as usize / size_of::<f32>();
     assert!(u32::try_from(length).is_ok(), "a tensor on a GPU holds at most 2³² values");
-    // SAFETY: the length is the memory's own.
+    // SAFETY: the array must not reach beyond the handle's memory. `length` is that memory's size
+    // in whole `f32`s, and `queue_many` admits no other type.
     unsafe { ArrayArg::from_raw_parts(tensor.handle.clone(), length) }
 }
 
@@ -72,11 +75,13 @@ pub(super) struct Matrix {
     across: usize,
     pub(super) rows: usize,
     pub(super) columns: usize,
+    #[cube(comptime)]
+    _sentinel: Sentinel,
 }
 
 pub(super) fn matrix<R: CubeRuntime>(tensor: &CubeTensor<R>) -> MatrixLaunch<R> {
     let ([down, across], [rows, columns]) = (strides(tensor), dims(tensor));
-    MatrixLaunch::new(array(tensor), down, across, rows, columns)
+    MatrixLaunch::new(array(tensor), down, across, rows, columns, Sentinel)
 }
 
 #[cube]
@@ -96,11 +101,13 @@ pub(super) struct Planes {
     pub(super) images: usize,
     pub(super) channels: usize,
     pub(super) pixels: usize,
+    #[cube(comptime)]
+    _sentinel: Sentinel,
 }
 
 pub(super) fn planes<R: CubeRuntime>(tensor: &CubeTensor<R>) -> PlanesLaunch<R> {
     let ([image, channel, pixel], [images, channels, pixels]) = (strides(tensor), dims(tensor));
-    PlanesLaunch::new(array(tensor), image, channel, pixel, images, channels, pixels)
+    PlanesLaunch::new(array(tensor), image, channel, pixel, images, channels, pixels, Sentinel)
 }
 
 #[cube]

@@ -1,12 +1,12 @@
 //! The GPU backends.
 //!
-//! The operations of [`Kernels`] run in CubeCL kernels that need no tuning to their shapes, and
+//! The crate's operations run in CubeCL kernels that need no tuning to their shapes, and
 //! large products on CUDA run in cuBLAS. Whatever else is done with the tensors has burn's fusion
 //! and autotuning. In cuBLAS a block's products may round their factors to TF32's 11 bits, which suits
-//! training; [`Kernels::product`] keeps all of `f32`'s precision, which a solver's stopping test needs.
+//! training; [`product`](crate::Linalg::product) keeps all of `f32`'s precision, which a solver's stopping test needs.
 //!
 //! Without a driver, burn panics in a background thread. Call the backend's probe first. It does so
-//! too when memory runs out, and then carries on: trust no result that follows such a panic.
+//! too when memory runs out, and then carries on, so do work inside [`checked`](crate::checked).
 
 mod backend;
 mod convolution;
@@ -14,9 +14,11 @@ mod convolution;
 mod cublas;
 mod launch;
 mod narrow;
+mod precision;
 mod probe;
 mod product;
 mod queue;
+mod sentinel;
 mod steps;
 mod sums;
 mod wide;
@@ -24,8 +26,6 @@ mod wide;
 use burn_cubecl::CubeBackend;
 use burn_fusion::Fusion;
 
-#[cfg(doc)]
-use crate::Kernels;
 pub use probe::*;
 
 /// NVIDIA GPUs.

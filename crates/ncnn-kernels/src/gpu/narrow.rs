@@ -29,7 +29,10 @@ macro_rules! launch {
         let block = [patches, &transposed(filters), &transposed(bias), mix].map(matrix);
         let [rows, taps, bias, mix] = block;
         let block = BlockLaunch::new(rows, taps, bias, mix);
-        // SAFETY: the shapes fit, and each kernel stays within them.
+        // SAFETY: no index is checked, so each must lie within its tensor. `backend::block` and
+        // `block_backward` assert that the inputs' shapes fit each other, and make the results to
+        // fit them. The kernels read and write a row or a filter only after comparing it with
+        // those shapes.
         unsafe {
             $kernel::launch_unchecked(&patches.client, count, size, block, $($argument),+, values, outputs)
         }
@@ -88,7 +91,7 @@ fn rows_kernel(
         comptime!((values + 1 + outputs, if backward { values } else { outputs }));
     let mut filters = SharedMemory::<f32>::new(comptime!(CUBE * length));
     let patch = row_of(&block.patches, ABSOLUTE_POS, values);
-    let pull = row_of(gradient, ABSOLUTE_POS, comptime!(if backward { outputs } else { 1 }));
+    let of_output = row_of(gradient, ABSOLUTE_POS, comptime!(if backward { outputs } else { 1 }));
     let mut sums = zeros(results);
     for first in range_stepped(0, block.mix.rows, CUBE) {
         let own = UNIT_POS as usize;
@@ -105,7 +108,7 @@ fn rows_kernel(
                 let hidden = sigmoid(dot(filters[start + values], &patch, &taps, values));
                 let mix = shared(&filters, start + values + 1, outputs);
                 if backward {
-                    add(&mut sums, slope(hidden, &pull, &mix, outputs), &taps, values);
+                    add(&mut sums, slope(hidden, &of_output, &mix, outputs), &taps, values);
                 } else {
                     add(&mut sums, hidden, &mix, outputs);
                 }
@@ -149,12 +152,12 @@ fn weights_kernel(
             for member in 0..UNROLLED {
                 let start = (group * UNROLLED + member) * length;
                 let patch = shared(&rows, start, values);
-                let pull = shared(&rows, start + values, outputs);
+                let of_output = shared(&rows, start + values, outputs);
                 let hidden = sigmoid(dot(bias, &patch, &taps, values));
-                let inner = slope(hidden, &pull, &mix, outputs);
+                let inner = slope(hidden, &of_output, &mix, outputs);
                 add(&mut of_taps, inner, &patch, values);
                 of_bias += inner;
-                add(&mut of_mix, hidden, &pull, outputs);
+                add(&mut of_mix, hidden, &of_output, outputs);
             }
         }
         store(filters, chunk * values * width + filter, width, &of_taps, values);
@@ -165,8 +168,8 @@ fn weights_kernel(
 
 /// The gradient before a sigmoid whose value is `hidden`.
 #[cube]
-fn slope(hidden: f32, pull: &Array<f32>, mix: &Array<f32>, #[comptime] outputs: usize) -> f32 {
-    dot(0.0, pull, mix, outputs) * (hidden - hidden * hidden)
+fn slope(hidden: f32, of_output: &Array<f32>, mix: &Array<f32>, #[comptime] outputs: usize) -> f32 {
+    dot(0.0, of_output, mix, outputs) * (hidden - hidden * hidden)
 }
 
 /// A row beyond the last is zero, and so adds nothing to any sum.

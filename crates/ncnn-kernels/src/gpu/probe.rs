@@ -39,7 +39,8 @@ pub enum Unavailable {
 pub fn probe_cuda() -> Result<String, Unavailable> {
     use cudarc::driver::{result, sys};
 
-    // SAFETY: this and the call below only load NVIDIA's libraries, as any use of CUDA does.
+    // SAFETY: loading a library runs its initialisers, which must be sound. This one is looked for
+    // only under the names of NVIDIA's driver, which any use of CUDA loads.
     if !unsafe { sys::is_culib_present() } {
         return Err(Unavailable::Driver);
     }
@@ -47,6 +48,8 @@ pub fn probe_cuda() -> Result<String, Unavailable> {
         .and_then(|()| result::device::get(0))
         .and_then(result::device::get_name)
         .map_err(|error| Unavailable::Device(format!("{:?}", error.0)))?;
+    // SAFETY: loading a library runs its initialisers, which must be sound. This one is looked for
+    // only under the names of NVIDIA's NVRTC, which CubeCL loads too.
     if !unsafe { cudarc::nvrtc::sys::is_culib_present() } {
         return Err(Unavailable::Nvrtc);
     }
@@ -74,7 +77,8 @@ fn run_a_kernel() -> Result<(), Box<dyn std::error::Error>> {
     let kernel =
         context.load_module(ptx).and_then(|it| it.load_function("probe")).map_err(named)?;
     let stream = context.default_stream();
-    // SAFETY: the kernel takes no arguments and touches no memory.
+    // SAFETY: the arguments must match the kernel's, and its accesses be in bounds. `SOURCE` takes no
+    // argument, is given none, and touches no memory.
     unsafe { stream.launch_builder(&kernel).launch(LaunchConfig::for_num_elems(1)) }
         .map_err(named)?;
     stream.synchronize().map_err(named)?;

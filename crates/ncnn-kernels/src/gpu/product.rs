@@ -9,18 +9,11 @@ use cubek::matmul::launch::{Strategy, launch_ref};
 use cubek::std::InputBinding;
 
 use super::launch::{Matrix, array, count, dims, launch, matrix};
+use super::precision::Precision;
 
 /// A product is small if its sums are this short, and it has this few multiply-adds in all.
 const SHORT: usize = 160;
 const FEW: usize = 1 << 24;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Precision {
-    /// All of `f32`'s.
-    Exact,
-    /// The factors may be rounded to TF32's 11 bits, for the tensor cores.
-    Rounded,
-}
 
 pub(super) fn multiply<R: CubeRuntime>(
     [left, right]: [&CubeTensor<R>; 2],

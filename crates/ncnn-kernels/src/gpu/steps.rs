@@ -6,8 +6,9 @@ use cubecl::prelude::*;
 
 use super::launch::{CUBE, Matrix, Planes, array, count, dims, empty, launch, matrix, planes};
 use super::sums::{self, over_cube};
-use crate::convolution::finite;
-use crate::{AdamWStep, LossWeights, SplitStep};
+use crate::adam::{AdamStep, EPSILON};
+use crate::ops::convolution::finite;
+use crate::{LossWeights, SplitStep};
 
 /// The most cubes that share the loss's terms.
 const CUBES: usize = 1024;
@@ -52,26 +53,16 @@ fn loss_kernel(
 }
 
 /// From the weights, their gradient and their two moments, to the weights and their moments.
-pub(super) fn adamw<R: CubeRuntime>(
+pub(super) fn adam<R: CubeRuntime>(
     inputs: &[CubeTensor<R>; 4],
     results: &[CubeTensor<R>; 3],
-    AdamWStep { keep, rate, correction }: AdamWStep,
+    AdamStep { betas: [beta1, beta2], rate, correction, keep, gradient_floor }: AdamStep,
 ) {
     let [weights, gradient, first, second] = inputs.each_ref().map(matrix);
     let before = AdamStateLaunch::new(weights, gradient, first, second);
     let ([weights, first, second], threads) = (results.each_ref().map(array), count(&results[0]));
-    launch!(
-        adamw_kernel,
-        &results[0],
-        threads,
-        before,
-        weights,
-        first,
-        second,
-        keep,
-        rate,
-        correction
-    );
+    let step = StepLaunch::new(beta1, beta2, rate, correction, keep, gradient_floor);
+    launch!(adam_kernel, &results[0], threads, before, step, weights, first, second);
 }
 
 #[derive(CubeLaunch, CubeType)]
@@ -82,28 +73,35 @@ struct AdamState {
     second: Matrix,
 }
 
-const BETA1: f32 = AdamWStep::BETAS[0];
-const BETA2: f32 = AdamWStep::BETAS[1];
-const EPSILON: f32 = AdamWStep::EPSILON;
+/// An [`AdamStep`], for a kernel.
+#[derive(CubeLaunch, CubeType)]
+struct Step {
+    beta1: f32,
+    beta2: f32,
+    rate: f32,
+    correction: f32,
+    keep: f32,
+    gradient_floor: f32,
+}
 
 #[cube(launch)]
-fn adamw_kernel(
+fn adam_kernel(
     before: &AdamState,
+    step: &Step,
     weights: &mut Array<f32>,
     first: &mut Array<f32>,
     second: &mut Array<f32>,
-    keep: f32,
-    rate: f32,
-    correction: f32,
 ) {
     let row = ABSOLUTE_POS / before.weights.columns;
     let column = ABSOLUTE_POS % before.weights.columns;
     if row < before.weights.rows {
-        let gradient = before.gradient.at(row, column);
-        let mean = before.first.at(row, column) * BETA1 + gradient * (1.0 - BETA1);
-        let square = before.second.at(row, column) * BETA2 + gradient * gradient * (1.0 - BETA2);
-        let scale = f32::sqrt(square * correction) + EPSILON;
-        weights[ABSOLUTE_POS] = before.weights.at(row, column) * keep - mean * rate / scale;
+        let gradient = before.gradient.at(row, column) + step.gradient_floor;
+        let mean = before.first.at(row, column) * step.beta1 + gradient * (1.0 - step.beta1);
+        let square =
+            before.second.at(row, column) * step.beta2 + gradient * gradient * (1.0 - step.beta2);
+        let scale = f32::sqrt(square * step.correction) + EPSILON;
+        weights[ABSOLUTE_POS] =
+            before.weights.at(row, column) * step.keep - mean * step.rate / scale;
         first[ABSOLUTE_POS] = mean;
         second[ABSOLUTE_POS] = square;
     }

@@ -6,7 +6,8 @@ use cubecl::prelude::*;
 
 use super::launch::{Matrix, array, count, dims, empty, launch, matrix, transposed};
 use super::narrow::{Inputs, sigmoid};
-use super::product::{Precision, multiply};
+use super::precision::Precision;
+use super::product::multiply;
 use super::sums;
 
 pub(super) fn forward<R: CubeRuntime>(

@@ -1,18 +1,16 @@
-//! The backend trait, and the tensor operations that define its methods.
+//! The search for a neuron, defined in tensor operations.
 
 use burn::Tensor;
-use burn::backend::Autodiff;
-use burn::backend::autodiff::checkpoint::strategy::CheckpointStrategy;
 use burn::tensor::activation::sigmoid;
-use burn::tensor::backend::Backend;
 
 use super::{Loss, Unit};
+use crate::ops::linalg::Linalg;
 
 /// The heavy steps of growing a network one neuron at a time.
 ///
 /// `weights` is `[neurons, width]`, `features` is `[width, rows]`, and a neuron's values are
 /// `g = unit(weights * features)`. Other arguments and results hold a vector as one row.
-pub trait NeuronKernels: Backend {
+pub trait NeuronOps: Linalg {
     /// The matrix product, as the other defaults compute it.
     fn weighted_sums(weights: Tensor<Self, 2>, values: Tensor<Self, 2>) -> Tensor<Self, 2> {
         weights.matmul(values)
@@ -84,16 +82,16 @@ pub trait NeuronKernels: Backend {
     ) -> Tensor<Self, 2> {
         let (values, slopes) = apply::<Self>(unit, weights, features.clone());
         let error = values * scale - target;
-        let pull = match loss {
+        let of_value = match loss {
             Loss::Absolute => error.sign(),
             Loss::Squared => error,
         };
-        Self::mean_products(features, pull * slopes * scale).transpose()
+        Self::mean_products(features, of_value * slopes * scale).transpose()
     }
 }
 
 /// The neurons' values and derivatives.
-fn apply<B: NeuronKernels>(
+fn apply<B: NeuronOps>(
     unit: Unit,
     weights: Tensor<B, 2>,
     features: Tensor<B, 2>,
@@ -116,5 +114,3 @@ fn apply<B: NeuronKernels>(
         }
     }
 }
-
-impl<B: Backend, C: CheckpointStrategy> NeuronKernels for Autodiff<B, C> {}

@@ -2,7 +2,7 @@
 
 use burn::Tensor;
 
-use super::{Layer, Loss, NeuronKernels, Unit};
+use super::{Layer, Loss, NeuronOps, Unit};
 use crate::cpu::{Host, Lent};
 use crate::{to_tensor, to_vec};
 
@@ -19,7 +19,7 @@ fn with_layer<B: Host>(
     to_tensor(values, shape, &features.device())
 }
 
-impl<B: Host> NeuronKernels for B {
+impl<B: Host> NeuronOps for B {
     fn neuron_mix(
         unit: Unit,
         weights: Tensor<B, 2>,

@@ -170,9 +170,9 @@ impl<'a> Layer<'a> {
                         |_, value, mut slope| {
                             for depth in 0..DEPTH {
                                 let error = value[depth] * scale - target[depth];
-                                let pull =
+                                let of_value =
                                     if loss == Loss::Absolute { error.sign() } else { error };
-                                slope[depth] = slope[depth] * pull * scale;
+                                slope[depth] = slope[depth] * of_value * scale;
                             }
                             // The padding's features are zero, so it adds nothing.
                             for (sum, feature) in sums.iter_mut().zip(&tile.features) {

@@ -1,7 +1,7 @@
 //! A layer of neurons `unit(weights · features)` over many rows of a table.
 //!
 //! [`Layer`] works on slices and needs no burn, so that a fitted network can predict without it.
-//! `NeuronKernels` offers the same operations on any backend's tensors.
+//! `NeuronOps` offers the same operations on any backend's tensors.
 
 #[cfg(feature = "burn")]
 mod backend;
@@ -12,7 +12,7 @@ mod layer;
 pub(crate) mod tile;
 
 #[cfg(feature = "burn")]
-pub use backend::NeuronKernels;
+pub use backend::NeuronOps;
 pub use batch::Batch;
 pub use layer::Layer;
 

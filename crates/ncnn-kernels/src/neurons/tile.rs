@@ -120,7 +120,8 @@ impl<S: Simd> Tile<S> {
             for line in (0..DEPTH * Vector::<S>::LANES).step_by(16) {
                 use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
                 let next = values.as_ptr_range().end.wrapping_add(line + 15);
-                // SAFETY: a prefetch reads nothing, at any address.
+                // SAFETY: it needs SSE, which every x86-64 processor has. A prefetch is only a hint: it
+                // reads nothing and cannot fault, so `next` may lie beyond the slice.
                 unsafe { _mm_prefetch(next.cast(), _MM_HINT_T0) };
             }
         }

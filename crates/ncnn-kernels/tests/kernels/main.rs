@@ -1,8 +1,8 @@
-//! Each tuned operation against its tensor-op default, which `Autodiff` runs.
-#![cfg(any(feature = "flex", feature = "ndarray"))]
+//! What only the CPU promises, and the definitions that burn has its own version of. `ncnn-bench`
+//! holds each backend's operations against the definitions.
+#![cfg(feature = "flex")]
 
 mod neurons;
-mod sensing;
 mod training;
 
 use burn::Tensor;
@@ -11,12 +11,8 @@ use ncnn_kernels::{to_tensor, to_vec};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-/// The backend under test.
-#[cfg(feature = "ndarray")]
-type Tuned = burn_ndarray::NdArray;
-#[cfg(not(feature = "ndarray"))]
 type Tuned = burn_flex::Flex;
-/// The same backend with the default operations.
+/// It runs the defaults of the neurons and of Adam.
 type Plain = burn::backend::Autodiff<Tuned>;
 
 /// Values uniform within `bound` of zero, the same for each `seed` on any backend.

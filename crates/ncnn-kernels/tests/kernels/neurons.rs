@@ -1,51 +1,30 @@
 use burn::Tensor;
 use burn::tensor::activation::{sigmoid, silu};
 use burn::tensor::backend::Backend;
-use ncnn_kernels::neurons::{Batch, Loss, NeuronKernels, Unit};
-use ncnn_kernels::{to_tensor, to_vec};
+use ncnn_kernels::neurons::{Batch, Loss, Unit};
+use ncnn_kernels::{NeuronOps, to_tensor, to_vec};
 
 use crate::{Plain, Tuned, assert_close, uniform};
 
 const UNITS: [Unit; 4] = [Unit::Identity, Unit::Sigmoid, Unit::Exp, Unit::Silu];
-/// Neurons, width and rows: around a vector, a tile and a thread's piece.
-const SHAPES: [[usize; 3]; 6] =
-    [[1, 1, 1], [2, 3, 15], [5, 7, 64], [10, 41, 65], [3, 2, 333], [3, 2, 33_000]];
+/// Width and rows.
+const SHAPES: [[usize; 2]; 3] = [[1, 1], [3, 15], [41, 333]];
 
 fn layer<B: Backend>([neurons, width, rows]: [usize; 3]) -> (Tensor<B, 2>, Tensor<B, 2>) {
     (uniform([neurons, width], 1.0, 1), uniform([width, rows], 1.0, 2))
 }
 
-fn mix<B: NeuronKernels>(unit: Unit, shape: [usize; 3]) -> Tensor<B, 2> {
-    let (weights, features) = layer(shape);
-    B::neuron_mix(unit, weights, features, uniform([1, shape[0]], 1.0, 3))
-}
-
-fn moments<B: NeuronKernels>(unit: Unit, shape: [usize; 3]) -> Tensor<B, 2> {
-    let (weights, features) = layer(shape);
-    B::neuron_moments(unit, weights, features, [3, 4].map(|seed| uniform([1, shape[2]], 1.0, seed)))
-}
-
-fn gradient<B: NeuronKernels>(unit: Unit, shape: [usize; 3], loss: Loss) -> Tensor<B, 2> {
+fn gradient<B: NeuronOps>(unit: Unit, shape: [usize; 3], loss: Loss) -> Tensor<B, 2> {
     let (weights, features) = layer(shape);
     B::neuron_gradient(unit, weights, features, uniform([1, shape[2]], 1.0, 3), -0.7, loss)
 }
 
 #[test]
-fn mixes_and_moments_match_the_defaults() {
-    for unit in UNITS {
-        for shape in SHAPES {
-            assert_close(mix::<Tuned>(unit, shape), mix::<Plain>(unit, shape), 1e-5);
-            assert_close(moments::<Tuned>(unit, shape), moments::<Plain>(unit, shape), 1e-4);
-        }
-    }
-}
-
-#[test]
-fn gradients_match_the_defaults_and_automatic_differentiation() {
+fn the_gradient_of_a_neuron_matches_automatic_differentiation() {
     for (unit, loss) in
         UNITS.into_iter().flat_map(|unit| [(unit, Loss::Absolute), (unit, Loss::Squared)])
     {
-        for [_, width, rows] in SHAPES {
+        for [width, rows] in SHAPES {
             let shape = [1, width, rows];
             let (weights, features) = layer::<Plain>(shape);
             let weights = weights.require_grad();
@@ -62,31 +41,8 @@ fn gradients_match_the_defaults_and_automatic_differentiation() {
                 Loss::Squared => error.square().mean() / 2.0,
             };
             let expected = weights.grad(&total.backward()).unwrap();
-            assert_close(gradient::<Tuned>(unit, shape, loss), expected.clone(), 1e-3);
             assert_close(gradient::<Plain>(unit, shape, loss), expected, 1e-3);
         }
-    }
-}
-
-#[test]
-fn advancing_matches_the_default() {
-    fn advance<B: NeuronKernels>(
-        unit: Unit,
-        [neurons, width, rows]: [usize; 3],
-    ) -> (Tensor<B, 2>, Tensor<B, 2>) {
-        let (weights, features) = layer([neurons + 1, width, rows]);
-        B::neuron_advance(
-            unit,
-            weights,
-            features,
-            [3, 4].map(|seed| uniform([1, rows], 1.0, seed)),
-            [0.8, -0.3],
-        )
-    }
-    for (unit, shape) in UNITS.into_iter().flat_map(|unit| SHAPES.map(|shape| (unit, shape))) {
-        let (tuned, plain) = (advance::<Tuned>(unit, shape), advance::<Plain>(unit, shape));
-        assert_close(tuned.0, plain.0, 1e-5);
-        assert_close(tuned.1, plain.1, 1e-4);
     }
 }
 

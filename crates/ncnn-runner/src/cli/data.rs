@@ -3,8 +3,8 @@
 use anyhow::{Context, ensure};
 use ncnn_datasets::{KnownSet, catalogue, file_checksum};
 
-use super::{DataArgs, table};
-use crate::progress::print;
+use super::options::DataArgs;
+use crate::console::print_table;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Action {
@@ -36,7 +36,9 @@ impl DataCommand {
         } else {
             self.names.iter().map(named).collect::<Result<_, _>>()?
         };
-        let (folder, mut faults, mut rows) = (self.data.folder(), 0, Vec::new());
+        let folder = self.data.settings().folder();
+        let mut faults = 0;
+        let mut rows = Vec::new();
         for set in sets {
             let found = folder.find(set);
             let state = match (self.action, &found) {
@@ -70,7 +72,7 @@ impl DataCommand {
                 state,
             ]);
         }
-        print(table(&["name", "content", "made by", "state"], rows));
+        print_table(&["name", "content", "made by", "state"], rows);
         ensure!(faults == 0, "{faults} sets are not in order");
         Ok(())
     }

@@ -1,27 +1,22 @@
 //! The experiments that the binary carries, and `ncnn init`.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use ncnn_jobs::Source;
+use ncnn_jobs::config::ConfigError;
 
-use crate::Runner;
-use crate::misfit::Misfit;
-use crate::plan::Source;
-use crate::progress::print;
+use crate::console::print;
 
 /// The named experiments, or all of them, from `folder` or else from the binary.
 pub(super) fn sources(
     names: &[String],
     folder: Option<&Path>,
-    runner: &Runner,
+    carried: &BTreeMap<String, String>,
 ) -> anyhow::Result<Vec<Source>> {
-    let carried = |(name, text): (&String, &String)| Source {
-        name: name.clone(),
-        path: None,
-        text: text.clone(),
-    };
-    let mut known: Vec<_> = runner.experiments.iter().map(carried).collect();
+    let mut known = Vec::from_iter(carried.iter().map(|(name, text)| Source::named(name, text)));
     if let Some(folder) = folder {
         let entries = std::fs::read_dir(folder)
             .with_context(|| format!("cannot read {}", folder.display()))?;
@@ -36,19 +31,11 @@ pub(super) fn sources(
     }
     let find = |name: &String| {
         let stem = Path::new(name).file_stem().unwrap_or_default();
-        known
-            .iter()
-            .find(|source| source.name == *name || *source.name == *stem)
-            .cloned()
-            .ok_or_else(|| {
-                Misfit::not_among(
-                    "",
-                    "experiment",
-                    name,
-                    &Vec::from_iter(known.iter().map(|source| source.name.as_str())),
-                )
-                .into()
-            })
+        let found = known.iter().find(|source| source.name == *name || *source.name == *stem);
+        found.cloned().ok_or_else(|| {
+            let valid = Vec::from_iter(known.iter().map(|source| source.name.as_str()));
+            ConfigError::not_among("", "experiment", name, &valid).into()
+        })
     };
     names.iter().map(find).collect()
 }

@@ -5,14 +5,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use convex_inc::Method;
-use ncnn_columns::Typing;
 use ncnn_datasets::TableSource;
+use ncnn_jobs::{Environment, TaskError};
+use ncnn_workflows::tables::{Columns, Dates, Decimal, Labelled, Reading};
 use rand::Rng;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::tables::{Dates, Decimal, Edition, Labelled, Reading};
-use crate::{Environment, TaskError};
+use crate::tasks::errors::of_workflow;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -66,6 +66,18 @@ pub(crate) struct Params {
     pub(super) method: Method,
 }
 
+/// How many rows a job tests and trains on.
+pub(super) struct Sizes {
+    test: usize,
+    train: usize,
+}
+
+/// A job's rows.
+pub(super) struct Split {
+    pub(super) test: Vec<usize>,
+    pub(super) train: Vec<usize>,
+}
+
 impl Params {
     pub(super) fn source(&self, base: &Path) -> TableSource {
         TableSource::parse(&self.dataset, base)
@@ -86,53 +98,32 @@ impl Params {
         }
     }
 
-    fn typing(&self) -> Typing {
+    fn columns(&self) -> Columns {
         let texts = |words: &Option<Vec<Word>>| words.iter().flatten().map(Word::text).collect();
-        Typing {
+        Columns {
             target: self.target.clone(),
             ignore: self.ignore.clone().unwrap_or_default(),
-            categorical: self.categorical.iter().flatten().chain(&self.group).cloned().collect(),
+            categorical: self.categorical.clone().unwrap_or_default(),
             numeric: self.numeric.clone().unwrap_or_default(),
             missing: texts(&self.missing),
             real: texts(&self.real),
-            conventions: self.reading().conventions(),
+            group: self.group.clone(),
         }
     }
 
     /// All that decides how the table is read.
     pub(super) fn key(&self) -> String {
-        format!("{:?}", (&self.dataset, &self.group, self.typing(), self.reading()))
+        format!("{:?}", (&self.dataset, self.columns(), self.reading()))
     }
 
     pub(super) fn table(&self, env: &Environment) -> Result<Arc<Labelled>, TaskError> {
-        let refusal = |error: anyhow::Error| {
-            let message = format!("{error:#}");
-            let help =
-                "in an experiment file, an option is a parameter of that name: `missing = [-999]`";
-            match message.contains("`--") {
-                true => TaskError::failed(message).with_help(help),
-                false => TaskError::failed(message),
-            }
-        };
         env.cached(&self.key(), || {
-            let table = match self.source(Path::new("")) {
-                TableSource::Path(_) => {
-                    let (path, reading) = (env.path("dataset", &self.dataset), self.reading());
-                    let reader = reading.open(&path, Edition::Current).map_err(refusal)?;
-                    reading
-                        .require_use(&[&reader])
-                        .and_then(|()| reader.read_all(&path, &self.typing()))
-                        .map_err(refusal)?
-                }
-                known => known.load(env.data(), &self.typing())?,
+            let source = match self.source(Path::new("")) {
+                TableSource::Path(_) => TableSource::Path(env.path("dataset", &self.dataset)),
+                known => known,
             };
-            let labelled = Labelled::new(
-                table,
-                self.target.as_deref().unwrap_or("last"),
-                self.group.as_deref(),
-            );
-            let labelled =
-                labelled.map_err(|error| refusal(error.context(self.dataset.clone())))?;
+            let labelled = Labelled::load(&source, env.data(), &self.columns(), &self.reading())
+                .map_err(of_workflow)?;
             for note in labelled.table.notes().iter().filter(|_| self.is_own_table()) {
                 tracing::warn!("{}: {note}", self.dataset);
             }
@@ -140,8 +131,7 @@ impl Params {
         })
     }
 
-    /// How many of `count` rows are for testing and for training.
-    pub(super) fn sizes(&self, count: usize) -> Result<(usize, usize), TaskError> {
+    pub(super) fn sizes(&self, count: usize) -> Result<Sizes, TaskError> {
         let usual = self.source(Path::new("")).paper_train_rows().unwrap_or(count * 4 / 5);
         let test = self.test.unwrap_or(count.saturating_sub(usual.max(self.train.unwrap_or(0))));
         let train = self.train.unwrap_or(count.saturating_sub(test));
@@ -153,16 +143,16 @@ impl Params {
             );
             return Err(TaskError::invalid(key, message));
         }
-        Ok((test, train))
+        Ok(Sizes { test, train })
     }
 
-    /// The test rows and the training rows. The group in which the test rows end goes to them whole.
+    /// Draws the rows. The group in which the test rows end goes to them whole.
     pub(super) fn split(
         &self,
         labelled: &Labelled,
         rng: &mut impl Rng,
-    ) -> Result<[Vec<usize>; 2], TaskError> {
-        let (mut test, train) = self.sizes(labelled.table.rows())?;
+    ) -> Result<Split, TaskError> {
+        let Sizes { mut test, train } = self.sizes(labelled.table.rows())?;
         let mut order = Vec::from_iter(0..labelled.table.rows());
         order.shuffle(rng);
         if let Some(groups) = &labelled.groups {
@@ -180,6 +170,6 @@ impl Params {
         }
         let mut rest = order.split_off(test);
         rest.truncate(train);
-        Ok([order, rest])
+        Ok(Split { test: order, train: rest })
     }
 }

@@ -1,12 +1,13 @@
 //! The standard methods, and those that a binary of the user's own adds.
 
 use ncnn_cs::{Decoder, Fitted, ImageSet, Method, Sensing, Shape};
+use ncnn_jobs::{TaskError, config};
 use ncnn_kernels::Kernels;
-use serde::de::{DeserializeOwned, Error as _};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::refusal;
-use crate::{Context, TaskError};
+use crate::context::Context;
+use crate::tasks::errors::of_sensing;
 
 /// Decoders of your own, for `method` in any sensing experiment. `examples/own_decoder.rs` shows one.
 ///
@@ -61,26 +62,24 @@ impl<'de, U: UserMethod> Deserialize<'de> for Choice<U> {
             .get("name")
             .and_then(toml::Value::as_str)
             .is_some_and(|name| U::NAMES.contains(&name));
-        let choice = if is_own {
-            table.try_into().map(Self::Own)
-        } else {
-            table.try_into().map(Self::Standard)
-        };
-        choice.map_err(|error| D::Error::custom(error.message()))
+        match is_own {
+            true => config::deserialize(table).map(Self::Own),
+            false => config::deserialize(table).map(Self::Standard),
+        }
     }
 }
 
 impl<U: UserMethod> Choice<U> {
     pub(super) fn check(&self, measurements: Option<usize>) -> Result<(), TaskError> {
         match self {
-            Self::Standard(method) => method.check(measurements).map_err(refusal("method.")),
+            Self::Standard(method) => method.check(measurements).map_err(of_sensing("method.")),
             Self::Own(_) => Ok(()),
         }
     }
 
     pub(super) fn version(&self) -> u32 {
         match self {
-            Self::Standard(_) => 1,
+            Self::Standard(method) => method.version(),
             Self::Own(_) => U::VERSION,
         }
     }
@@ -108,7 +107,7 @@ impl<U: UserMethod> Choice<U> {
                     &mut context.supervisor(),
                     device,
                 )
-                .map_err(refusal("method.")),
+                .map_err(of_sensing("method.")),
             Self::Own(method) => Ok(Fitted::Solver {
                 decoder: method.fit::<B>(sensing, images, context, device)?,
                 lambda: None,

@@ -2,11 +2,11 @@
 
 use ncnn_core::Error;
 use ncnn_core::theory::{self, FitConfig, Target, Witness};
+use ncnn_jobs::{Context, Outcome, TaskError};
+use ncnn_workflows::Cpu;
 use serde::{Deserialize, Serialize};
 
-use super::{Check, require_size};
-use crate::backend::Cpu;
-use crate::{Context, Outcome, TaskError};
+use super::check::{Check, require_size};
 
 const MOST_SIZE: usize = 4096;
 /// Pairs of inputs that the Lipschitz bound is held against.

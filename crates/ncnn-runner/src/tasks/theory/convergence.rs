@@ -1,10 +1,10 @@
 //! The checks of the second paper, on how fast its iteration converges.
 
 use convex_inc::theory::{self, Dictionary};
+use ncnn_jobs::{Context, Curve, Outcome, TaskError};
 use serde::{Deserialize, Serialize};
 
-use super::{Check, require_size};
-use crate::{Context, Curve, Outcome, TaskError};
+use super::check::{Check, require_size};
 
 const MOST_NEURONS: usize = 10_000_000;
 

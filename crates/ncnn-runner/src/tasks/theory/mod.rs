@@ -1,12 +1,16 @@
 //! `task = "theory"`: the papers' theorems, as computations that need no data.
 
 mod approximation;
+mod check;
 mod convergence;
 
+use ncnn_jobs::{Description, Outcome, TaskError};
 use ncnn_kernels::Kernels;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Description, Outcome, Task, TaskError};
+use crate::context::Context;
+use crate::task::Task;
+use check::Check;
 
 /// The theory checks. They are small, so they run on the CPU whatever the backend.
 pub(crate) struct Theory;
@@ -25,19 +29,6 @@ enum Method {
     Bound(convergence::Bound),
     Orthonormal(convergence::Orthonormal),
     Sampling(convergence::Sampling),
-}
-
-trait Check {
-    fn check(&self) -> Result<(), TaskError>;
-
-    fn metrics(&self) -> &'static [&'static str];
-
-    /// Each is drawn along `neurons`.
-    fn curves(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    fn run(&self, context: &Context<'_>) -> Result<Outcome, TaskError>;
 }
 
 impl Params {
@@ -66,7 +57,7 @@ impl Task for Theory {
     fn describe(&self, params: &Params) -> Description {
         let check = params.check();
         Description {
-            version: 1,
+            version: check.version(),
             can_be_cut_off: true,
             metrics: check.metrics().iter().map(|&name| name.into()).collect(),
             curves: check.curves().iter().map(|&name| (name.into(), "neurons".into())).collect(),
@@ -82,13 +73,4 @@ impl Task for Theory {
     ) -> Result<Outcome, TaskError> {
         params.check().run(context)
     }
-}
-
-/// Refuses a method's `field` unless it is from 1 to `most`.
-fn require_size(field: &str, size: usize, most: usize) -> Result<(), TaskError> {
-    if (1..=most).contains(&size) {
-        return Ok(());
-    }
-    let message = format!("`{field}` must be from 1 to {most}, but it is {size}");
-    Err(TaskError::invalid(format!("method.{field}"), message))
 }

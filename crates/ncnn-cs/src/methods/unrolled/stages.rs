@@ -1,0 +1,123 @@
+//! The unrolled network, as a burn module.
+
+use burn::Tensor;
+use burn::module::{Module, Param};
+use burn::tensor::backend::Backend;
+use ncnn_kernels::{ConvOps, Convolution};
+use rand::{Rng, RngExt};
+use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
+
+use crate::decoder::upload;
+
+const TAPS: usize = 9;
+const CENTRE: usize = 4;
+
+/// The constants of the network, which a model file holds beside its weights.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Architecture {
+    /// Of each stage's body.
+    pub(super) dilations: Vec<usize>,
+    /// The linear decoder's gain gets close quickly, but it amplifies the noise in what it converges
+    /// to. So after this many stages, the corrections follow the readings' own likelihood.
+    pub(super) early_stages: usize,
+    /// Corrections are small, so they are this many times as large where the convolutions see them.
+    /// The factor is part of the feedback and the residual's weights.
+    pub(super) magnification: f32,
+}
+
+/// Two convolutions, each of the features, the image and the correction.
+#[derive(Module, Debug)]
+pub(super) struct Stage<B: Backend> {
+    /// To the new features.
+    pub(super) body: Param<Tensor<B, 2>>,
+    /// From those to the new image.
+    pub(super) head: Param<Tensor<B, 2>>,
+}
+
+impl<B: ConvOps> Stage<B> {
+    /// Of the body and the head of stage `index`. The first stage gets no features.
+    pub(super) fn shapes(index: usize, channels: usize) -> [[usize; 2]; 2] {
+        let carried = if index == 0 { 0 } else { channels };
+        [[channels, TAPS * (carried + 2) + 1], [1, TAPS * (channels + 2) + 1]]
+    }
+
+    pub(super) fn new(body: Tensor<B, 2>, head: Tensor<B, 2>) -> Self {
+        Self { body: Param::from_tensor(body), head: Param::from_tensor(head) }
+    }
+
+    /// A stage that only passes its features on and adds the correction.
+    pub(super) fn init(
+        index: usize,
+        channels: usize,
+        magnification: f32,
+        rng: &mut impl Rng,
+        device: &B::Device,
+    ) -> Self {
+        let [[_, columns], [_, head_columns]] = Self::shapes(index, channels);
+        let carried = columns / TAPS - 2;
+        let mut body = vec![0.0; channels * columns];
+        for (output, row) in body.chunks_mut(columns).enumerate() {
+            for (at, weight) in row[..columns - 1].iter_mut().enumerate() {
+                let deviation = match (at / TAPS < carried, index) {
+                    (true, _) => 0.3 / (columns as f32).sqrt(),
+                    (false, 0) => 0.3,
+                    (false, _) => 0.1,
+                };
+                let passes = output < carried && at == TAPS * output + CENTRE;
+                *weight =
+                    deviation * rng.sample::<f32, _>(StandardNormal) + 0.8 * f32::from(passes);
+            }
+        }
+        let mut head = vec![0.0; head_columns];
+        head[TAPS * channels + CENTRE] = 1.0;
+        head[TAPS * (channels + 1) + CENTRE] = magnification.recip();
+        Self::new(upload(body, columns, device), upload(head, head_columns, device))
+    }
+}
+
+/// It works on levels of about unit size.
+#[derive(Module, Debug)]
+pub(super) struct Stages<B: Backend> {
+    pub(super) stages: Vec<Stage<B>>,
+    /// `Q`.
+    pub(super) rows: Tensor<B, 2>,
+    /// The gain that turns a residual into an early stage's correction.
+    pub(super) feedback: Tensor<B, 2>,
+    /// `[1, rank]`: what weighs the residual in a late stage, whose gain is `Q` itself.
+    pub(super) residual_weights: Tensor<B, 2>,
+    #[module(skip)]
+    pub(super) architecture: Architecture,
+    /// Pixels in a row of an image.
+    pub(super) width: usize,
+    /// The least and the greatest level of an image.
+    #[module(skip)]
+    pub(super) bounds: [f32; 2],
+}
+
+impl<B: ConvOps> Stages<B> {
+    /// From `[images, rank]` whitened readings and their `[images, pixels]` first estimates to
+    /// better ones.
+    pub(super) fn forward(&self, whitened: Tensor<B, 2>, mut images: Tensor<B, 2>) -> Tensor<B, 2> {
+        let head = Convolution { width: self.width, dilation: 1, bounds: self.bounds };
+        let mut features = None;
+        for (index, stage) in self.stages.iter().enumerate() {
+            let dilation = self.architecture.dilations[index];
+            let body = Convolution { width: self.width, dilation, bounds: [0.0, f32::INFINITY] };
+            let residual =
+                whitened.clone() - B::product_transposed(images.clone(), self.rows.clone());
+            let correction = if index < self.architecture.early_stages {
+                B::product(residual, self.feedback.clone())
+            } else {
+                B::product(residual * self.residual_weights.clone(), self.rows.clone())
+            };
+            let own = [images, correction].map(|planes| planes.unsqueeze_dim::<3>(1));
+            let beside_own =
+                |features: Option<_>| Vec::from_iter(features.into_iter().chain(own.clone()));
+            features = Some(B::convolve(body, &beside_own(features), &stage.body.val()));
+            images =
+                B::convolve(head, &beside_own(features.clone()), &stage.head.val()).squeeze_dim(1);
+        }
+        images
+    }
+}
