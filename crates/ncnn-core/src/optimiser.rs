@@ -4,6 +4,7 @@ use burn::Tensor;
 use burn::backend::Autodiff;
 use burn::backend::autodiff::grads::Gradients;
 use burn::module::{Module, ModuleMapper, Param};
+use burn::tensor::TensorPrimitive;
 use burn::tensor::backend::Backend;
 use ncnn_kernels::adam::AdamStep;
 use ncnn_kernels::{AdamOps, Moments};
@@ -54,6 +55,10 @@ struct Update<'a, B: Backend> {
     step: AdamStep,
 }
 
+fn tensor<B: Backend, const D: usize>(primitive: B::FloatTensorPrimitive) -> Tensor<B, D> {
+    Tensor::from_primitive(TensorPrimitive::Float(primitive))
+}
+
 impl<B: AdamOps> ModuleMapper<Autodiff<B>> for Update<'_, B> {
     fn map_float<const D: usize>(
         &mut self,
@@ -61,16 +66,20 @@ impl<B: AdamOps> ModuleMapper<Autodiff<B>> for Update<'_, B> {
     ) -> Param<Tensor<Autodiff<B>, D>> {
         assert_eq!(D, 2, "this optimiser takes only matrices");
         let moments = self.before.next().expect("the module has more parameters than it had");
-        parameter.map(|weights| {
-            let Some(gradient) = weights.grad_remove(&mut self.gradients) else {
-                self.after.push(moments);
-                return weights;
-            };
-            let [weights, gradient] =
-                [weights.inner(), gradient].map(|it| Tensor::from_primitive(it.into_primitive()));
-            let (weights, moments) = B::adam(weights, gradient, moments, self.step);
-            self.after.push(moments);
-            Tensor::from_inner(Tensor::from_primitive(weights.into_primitive())).require_grad()
+        parameter.map(|tracked| {
+            let mut tracked = tracked.into_primitive().tensor();
+            match self.gradients.remove::<B>(&tracked) {
+                // Only the values change. A new leaf of the graph for each step would cost more than
+                // the whole update of a small network.
+                Some(gradient) => {
+                    let (weights, moments) =
+                        B::adam(tensor(tracked.primitive), tensor(gradient), moments, self.step);
+                    tracked.primitive = weights.into_primitive().tensor();
+                    self.after.push(moments);
+                }
+                None => self.after.push(moments),
+            }
+            tensor(tracked)
         })
     }
 }

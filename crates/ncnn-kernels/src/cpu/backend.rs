@@ -6,7 +6,7 @@ use faer::Accum;
 use rayon::prelude::*;
 
 use super::convolution::Layout;
-use super::host::{Host, Lent};
+use super::host::{Host, Packed, tensor};
 use super::interpolate::Grid;
 use super::weights::Block;
 use super::{loss, split};
@@ -14,18 +14,35 @@ use crate::adam::{self, AdamStep};
 use crate::linalg::{self, rows_of, rows_of_mut};
 use crate::{
     AdamOps, BlockOps, BlockWeights, ConvOps, Convolution, Linalg, LossWeights, Moments, Split,
-    SplitOps, SplitStep, to_tensor, to_vec,
+    SplitOps, SplitStep,
 };
 
 /// Weights that one thread updates at a time.
 const ADAM_TASK: usize = 1 << 14;
 
-fn lend<B: Host>(weights: &BlockWeights<B>) -> [Lent<B>; 3] {
-    [&weights.filters, &weights.bias, &weights.mix].map(Lent::new)
+/// A block's weights, as slices.
+struct PackedBlock<B: Host> {
+    filters: Packed<B>,
+    bias: Packed<B>,
+    mix: Packed<B>,
+}
+
+impl<B: Host> PackedBlock<B> {
+    fn of(weights: &BlockWeights<B>) -> Self {
+        Self {
+            filters: Packed::of(&weights.filters),
+            bias: Packed::of(&weights.bias),
+            mix: Packed::of(&weights.mix),
+        }
+    }
+
+    fn block(&self) -> Block<'_> {
+        Block { filters: self.filters.matrix(), bias: &self.bias, mix: self.mix.matrix() }
+    }
 }
 
 /// Each tensor's values, and how many belong to one of the `images`.
-fn per_image<B: Host>(planes: &[Lent<B>], images: usize) -> Vec<(&[f32], usize)> {
+fn per_image<B: Host>(planes: &[Packed<B>], images: usize) -> Vec<(&[f32], usize)> {
     planes.iter().map(|values| (&**values, values.len() / images)).collect()
 }
 
@@ -33,26 +50,32 @@ impl<B: Host> Linalg for B {
     const ON_HOST: bool = true;
 
     fn product(left: Tensor<B, 2>, right: Tensor<B, 2>) -> Tensor<B, 2> {
-        let values = linalg::product(Lent::new(&left).matrix(), Lent::new(&right).matrix());
-        to_tensor(values, [left.dims()[0], right.dims()[1]], &left.device())
+        let values = linalg::product(Packed::of(&left).matrix(), Packed::of(&right).matrix());
+        tensor(values, [left.dims()[0], right.dims()[1]])
     }
 
     fn product_transposed(left: Tensor<B, 2>, right: Tensor<B, 2>) -> Tensor<B, 2> {
         let values =
-            linalg::product(Lent::new(&left).matrix(), Lent::new(&right).matrix().transpose());
-        to_tensor(values, [left.dims()[0], right.dims()[0]], &left.device())
+            linalg::product(Packed::of(&left).matrix(), Packed::of(&right).matrix().transpose());
+        tensor(values, [left.dims()[0], right.dims()[0]])
     }
 
     fn product_add(sum: Tensor<B, 2>, left: Tensor<B, 2>, right: Tensor<B, 2>) -> Tensor<B, 2> {
-        let (shape, mut values) = (sum.dims(), to_vec(sum));
-        let result = rows_of_mut(&mut values, shape[1]);
-        linalg::multiply(result, Accum::Add, Lent::new(&left).matrix(), Lent::new(&right).matrix());
-        to_tensor(values, shape, &left.device())
+        let columns = sum.dims()[1];
+        let mut sum = Packed::new(sum);
+        let result = rows_of_mut(&mut sum, columns);
+        linalg::multiply(
+            result,
+            Accum::Add,
+            Packed::of(&left).matrix(),
+            Packed::of(&right).matrix(),
+        );
+        sum.into_tensor()
     }
 
     fn product_each(left: Tensor<B, 2>, matrices: Tensor<B, 3>) -> Tensor<B, 3> {
         let ([count, inner, columns], rows) = (matrices.dims(), left.dims()[0]);
-        let (factor, matrices) = (Lent::new(&left), Lent::new(&matrices));
+        let (factor, matrices) = (Packed::of(&left), Packed::of(&matrices));
         let mut values = vec![0.0; count * rows * columns];
         for (result, matrix) in
             values.chunks_mut(rows * columns).zip(matrices.chunks(inner * columns))
@@ -60,15 +83,15 @@ impl<B: Host> Linalg for B {
             let (result, matrix) = (rows_of_mut(result, columns), rows_of(matrix, columns));
             linalg::multiply(result, Accum::Replace, factor.matrix(), matrix);
         }
-        to_tensor(values, [count, rows, columns], &left.device())
+        tensor(values, [count, rows, columns])
     }
 
     fn row_dots(left: Tensor<B, 2>, right: Tensor<B, 2>) -> Tensor<B, 2> {
-        let ([rows, columns], device) = (left.dims(), left.device());
+        let [rows, columns] = left.dims();
         assert_eq!([rows, columns], right.dims(), "the factors differ in shape");
-        let (left, right) = (Lent::new(&left), Lent::new(&right));
+        let (left, right) = (Packed::of(&left), Packed::of(&right));
         let pairs = left.chunks(columns).zip(right.chunks(columns));
-        to_tensor(pairs.map(|(left, right)| linalg::dot(left, right)).collect(), [rows, 1], &device)
+        tensor(pairs.map(|(left, right)| linalg::dot(left, right)).collect(), [rows, 1])
     }
 }
 
@@ -79,11 +102,18 @@ impl<B: Host> SplitOps for B {
         thresholds: Tensor<B, 2>,
         step: SplitStep,
     ) -> Split<B> {
-        let (shape, device) = (mapped.dims(), mapped.device());
-        let mut state = [split.copy, split.anchor].map(to_vec);
-        split::step(&mut state, &Lent::new(&mapped), &Lent::new(&thresholds), shape[2], step);
-        let [copy, anchor] = state.map(|values| to_tensor(values, shape, &device));
-        Split { copy, anchor }
+        let pixels = mapped.dims()[2];
+        let mut copy = Packed::new(split.copy);
+        let mut anchor = Packed::new(split.anchor);
+        split::step(
+            &mut copy,
+            &mut anchor,
+            &Packed::new(mapped),
+            &Packed::new(thresholds),
+            pixels,
+            step,
+        );
+        Split { copy: copy.into_tensor(), anchor: anchor.into_tensor() }
     }
 }
 
@@ -93,11 +123,11 @@ impl<B: Host> ConvOps for B {
         planes: &[Tensor<B, 3>],
         weights: &Tensor<B, 2>,
     ) -> Tensor<B, 3> {
-        let ([images, _, pixels], lent) =
-            (planes[0].dims(), Vec::from_iter(planes.iter().map(Lent::new)));
+        let [images, _, pixels] = planes[0].dims();
+        let lent = Vec::from_iter(planes.iter().map(Packed::of));
         let values =
-            Layout::new(layer, pixels).forward(&per_image(&lent, images), &Lent::new(weights));
-        to_tensor(values, [images, weights.dims()[0], pixels], &weights.device())
+            Layout::new(layer, pixels).forward(&per_image(&lent, images), &Packed::of(weights));
+        tensor(values, [images, weights.dims()[0], pixels])
     }
 
     fn convolve_backward(
@@ -107,18 +137,18 @@ impl<B: Host> ConvOps for B {
         output: Tensor<B, 3>,
         gradient: Tensor<B, 3>,
     ) -> (Tensor<B, 2>, Vec<Tensor<B, 3>>) {
-        let ([images, _, pixels], device) = (output.dims(), output.device());
-        let lent = Vec::from_iter(planes.iter().map(Lent::new));
+        let [images, _, pixels] = output.dims();
+        let lent = Vec::from_iter(planes.iter().map(Packed::of));
         let (of_weights, of_planes) = Layout::new(layer, pixels).backward(
             &per_image(&lent, images),
-            &Lent::new(weights),
-            &Lent::new(&output),
-            &Lent::new(&gradient),
+            &Packed::of(weights),
+            &Packed::of(&output),
+            &Packed::of(&gradient),
         );
         let of_planes = of_planes.into_iter().zip(planes);
         (
-            to_tensor(of_weights, weights.dims(), &device),
-            of_planes.map(|(values, like)| to_tensor(values, like.dims(), &device)).collect(),
+            tensor(of_weights, weights.dims()),
+            of_planes.map(|(values, like)| tensor(values, like.dims())).collect(),
         )
     }
 }
@@ -128,16 +158,17 @@ impl<B: Host> BlockOps for B {
         patches: Tensor<B, 2>,
         weights: &BlockWeights<B>,
     ) -> (Tensor<B, 2>, Option<Tensor<B, 2>>) {
-        let (rows, device) = (patches.dims()[0], patches.device());
-        let ([filters, bias, mix], patches) = (lend(weights), Lent::new(&patches));
-        let block = Block { filters: filters.matrix(), bias: &bias, mix: mix.matrix() };
+        let rows = patches.dims()[0];
+        let patches = Packed::new(patches);
+        let weights = PackedBlock::of(weights);
+        let block = weights.block();
         let (output, kept) = match Grid::fit(&block, &patches) {
             Some(grid) => (grid.forward(&block, &patches), None),
             None => block.forward(&patches),
         };
         (
-            to_tensor(output, [rows, block.outputs()], &device),
-            kept.map(|hidden| to_tensor(hidden, [rows, block.width()], &device)),
+            tensor(output, [rows, block.outputs()]),
+            kept.map(|hidden| tensor(hidden, [rows, block.width()])),
         )
     }
 
@@ -148,10 +179,12 @@ impl<B: Host> BlockOps for B {
         gradient: Tensor<B, 2>,
         to_patches: bool,
     ) -> (BlockWeights<B>, Option<Tensor<B, 2>>) {
-        let (shape, device) = (patches.dims(), patches.device());
-        let ([filters, bias, mix], patches) = (lend(weights), Lent::new(&patches));
-        let (kept, gradient) = (kept.as_ref().map(Lent::new), Lent::new(&gradient));
-        let block = Block { filters: filters.matrix(), bias: &bias, mix: mix.matrix() };
+        let shape = patches.dims();
+        let patches = Packed::new(patches);
+        let kept = kept.map(Packed::new);
+        let gradient = Packed::new(gradient);
+        let weights = PackedBlock::of(weights);
+        let block = weights.block();
         let mut of_patches = to_patches.then(|| vec![0.0; patches.len()]);
         let grid = if to_patches { None } else { Grid::fit(&block, &patches) };
         let found = match grid {
@@ -159,11 +192,11 @@ impl<B: Host> BlockOps for B {
             None => block.backward(&patches, kept.as_deref(), &gradient, of_patches.as_deref_mut()),
         };
         let gradients = BlockWeights {
-            filters: to_tensor(found.filters, weights.filters.dims(), &device),
-            bias: to_tensor(found.bias, weights.bias.dims(), &device),
-            mix: to_tensor(found.mix, weights.mix.dims(), &device),
+            filters: tensor(found.filters, [block.inputs(), block.width()]),
+            bias: tensor(found.bias, [1, block.width()]),
+            mix: tensor(found.mix, [block.width(), block.outputs()]),
         };
-        (gradients, of_patches.map(|values| to_tensor(values, shape, &device)))
+        (gradients, of_patches.map(|values| tensor(values, shape)))
     }
 
     fn mixed_loss_and_gradient(
@@ -171,11 +204,10 @@ impl<B: Host> BlockOps for B {
         target: Tensor<B, 2>,
         weights: LossWeights,
     ) -> (Tensor<B, 1>, Tensor<B, 2>) {
-        let (shape, device) = (output.dims(), output.device());
-        assert_eq!(shape, target.dims(), "the output and the target differ in shape");
-        let mut values = to_vec(output);
-        let loss = loss::mixed_loss(&mut values, &Lent::new(&target), weights);
-        (to_tensor(vec![loss], [1], &device), to_tensor(values, shape, &device))
+        assert_eq!(output.dims(), target.dims(), "the output and the target differ in shape");
+        let mut values = Packed::new(output);
+        let loss = loss::mixed_loss(&mut values, &Packed::new(target), weights);
+        (tensor(vec![loss], [1]), values.into_tensor())
     }
 }
 
@@ -186,15 +218,27 @@ impl<B: Host> AdamOps for B {
         moments: Moments<B>,
         step: AdamStep,
     ) -> (Tensor<B, 2>, Moments<B>) {
-        let (shape, device) = (weights.dims(), weights.device());
-        let mut state = [weights, moments.first, moments.second].map(to_vec);
-        update_in_tasks(&mut state, &Lent::new(&gradient), step);
-        let [weights, first, second] = state.map(|values| to_tensor(values, shape, &device));
-        (weights, Moments { first, second })
+        let mut weights = Packed::new(weights);
+        let mut first = Packed::new(moments.first);
+        let mut second = Packed::new(moments.second);
+        update_in_tasks(&mut weights, &Packed::new(gradient), &mut first, &mut second, step);
+        (
+            weights.into_tensor(),
+            Moments { first: first.into_tensor(), second: second.into_tensor() },
+        )
     }
 }
 
-fn update_in_tasks([weights, first, second]: &mut [Vec<f32>; 3], gradient: &[f32], step: AdamStep) {
+fn update_in_tasks(
+    weights: &mut [f32],
+    gradient: &[f32],
+    first: &mut [f32],
+    second: &mut [f32],
+    step: AdamStep,
+) {
+    if weights.len() <= ADAM_TASK {
+        return adam::update(weights, gradient, first, second, step);
+    }
     let [weights, first, second] = [weights, first, second].map(|it| it.par_chunks_mut(ADAM_TASK));
     (weights, gradient.par_chunks(ADAM_TASK), first, second).into_par_iter().for_each(
         |(weights, gradient, first, second)| adam::update(weights, gradient, first, second, step),

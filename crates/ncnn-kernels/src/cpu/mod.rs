@@ -10,4 +10,4 @@ mod narrow;
 mod split;
 mod weights;
 
-pub(crate) use host::{Host, Lent};
+pub(crate) use host::{Host, Packed};

@@ -4,7 +4,8 @@ use crate::{SplitStep, dispatch, vector_loop};
 
 /// Updates `copy` and `anchor` in place. Each image has `pixels` groups of values.
 pub fn step(
-    [copy, anchor]: &mut [Vec<f32>; 2],
+    copy: &mut [f32],
+    anchor: &mut [f32],
     mapped: &[f32],
     thresholds: &[f32],
     pixels: usize,

@@ -3,7 +3,7 @@
 use burn::Tensor;
 
 use super::{Layer, Loss, NeuronOps, Unit};
-use crate::cpu::{Host, Lent};
+use crate::cpu::{Host, Packed};
 use crate::{to_tensor, to_vec};
 
 fn with_layer<B: Host>(
@@ -15,7 +15,7 @@ fn with_layer<B: Host>(
 ) -> Tensor<B, 2> {
     let width = features.dims()[0];
     assert_eq!(weights.dims()[1], width, "the weights do not match the features");
-    let values = work(Layer::new(unit, &Lent::new(weights), &Lent::new(features), width));
+    let values = work(Layer::new(unit, &Packed::of(weights), &Packed::of(features), width));
     to_tensor(values, shape, &features.device())
 }
 
@@ -29,7 +29,7 @@ impl<B: Host> NeuronOps for B {
         let rows = features.dims()[1];
         with_layer(unit, &weights, &features, [1, rows], |layer| {
             let mut sums = vec![0.0; rows];
-            layer.add_mix(&Lent::new(&mix), &mut sums);
+            layer.add_mix(&Packed::of(&mix), &mut sums);
             sums
         })
     }
@@ -41,7 +41,7 @@ impl<B: Host> NeuronOps for B {
         [first, second]: [Tensor<B, 2>; 2],
     ) -> Tensor<B, 2> {
         with_layer(unit, &weights, &features, [weights.dims()[0], 3], |layer| {
-            layer.moments(&Lent::new(&first), &Lent::new(&second))
+            layer.moments(&Packed::of(&first), &Packed::of(&second))
         })
     }
 
@@ -54,7 +54,7 @@ impl<B: Host> NeuronOps for B {
     ) -> (Tensor<B, 2>, Tensor<B, 2>) {
         let (shape, mut fitted) = (fitted.dims(), to_vec(fitted));
         let moments = with_layer(unit, &weights, &features, [weights.dims()[0], 3], |layer| {
-            layer.advance(&Lent::new(&targets), &mut fitted, step)
+            layer.advance(&Packed::of(&targets), &mut fitted, step)
         });
         (to_tensor(fitted, shape, &features.device()), moments)
     }
@@ -68,7 +68,7 @@ impl<B: Host> NeuronOps for B {
         loss: Loss,
     ) -> Tensor<B, 2> {
         with_layer(unit, &weights, &features, weights.dims(), |layer| {
-            layer.gradient(&Lent::new(&target), scale, loss)
+            layer.gradient(&Packed::of(&target), scale, loss)
         })
     }
 }
