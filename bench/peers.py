@@ -1,4 +1,4 @@
-"""Times other tools on the arrays that `ncnn bench --export FOLDER` wrote, and prints the ratios.
+"""Times other tools on the arrays that `ncnn-bench` exported to a folder, and prints the ratios.
 
 Usage: python bench/peers.py FOLDER. `cargo xtask bench` runs both sides.
 """

@@ -1,5 +1,5 @@
-//! The real binary, as a user runs it. No test touches the network; one that needs real data runs
-//! if `NCNN_DATA` names its folder, and those of Slurm run under `scripts/with-slurm`.
+//! The real binary, as a user runs it. No test touches the network. Those named `real_data_*`
+//! and those of Slurm, which need `scripts/with-slurm`, are run with `--ignored`.
 #![cfg(unix)]
 
 mod devices;
@@ -60,6 +60,11 @@ method = [
 "#;
 
 type Row = BTreeMap<String, String>;
+
+/// A relative path starts from the workspace, where the test command is run.
+fn real_data() -> PathBuf {
+    workspace().join(std::env::var_os("NCNN_DATA").expect("NCNN_DATA must name the data folder"))
+}
 
 fn workspace() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")

@@ -3,7 +3,7 @@
 use ncnn_cs::mean_psnr;
 use rand::{RngExt, SeedableRng};
 
-use super::{Place, phantoms, workspace};
+use super::{Place, phantoms, real_data};
 
 fn times(values: &[f32], gain: f32) -> Vec<f32> {
     values.iter().map(|value| gain * value).collect()
@@ -68,13 +68,9 @@ fn smooth_dark_and_black_scenes_are_not_refused() {
 
 /// The model learns from half of the photographs, and each photograph is a file of its own.
 #[test]
-fn no_real_photograph_is_refused() {
-    let data = std::env::var_os("NCNN_DATA").filter(|folder| !folder.is_empty());
-    let Some(zip) =
-        data.map(|it| workspace().join(it).join("cid22-grey.zip")).filter(|it| it.exists())
-    else {
-        return;
-    };
+#[ignore = "needs cid22-grey.zip in the folder that NCNN_DATA names"]
+fn real_data_photographs_are_never_refused() {
+    let zip = real_data().join("cid22-grey.zip");
     let place = Place::with(&[]);
     std::os::unix::fs::symlink(zip, place.path("photos.zip")).unwrap();
     place.succeeds(

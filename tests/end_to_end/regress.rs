@@ -111,6 +111,24 @@ fn the_score_of_noise_is_no_better_than_a_constants() {
     assert!(line.split_whitespace().last().unwrap().parse::<f64>().unwrap() < 0.1, "{text}");
 }
 
+/// The last fifth of the targets is 100 above the line that the others lie on.
+#[test]
+fn a_score_on_the_last_rows_has_seen_none_of_them() {
+    let row = |at: u32| format!("{},{}\n", at % 7, 2 * (at % 7) + 100 * u32::from(at >= 80));
+    let place =
+        Place::with(&[("t.csv", &format!("x,y\n{}", String::from_iter((0..100).map(row))))]);
+    let rmse = |split: &str| {
+        let text = place.succeeds(&format!(
+            "regress fit t.csv --target y --method linear --split {split} -o model"
+        ));
+        assert!(text.contains("On 20 held-out rows, after fitting the other 80"), "{text}");
+        let line = text.lines().find(|line| line.trim_start().starts_with("linear")).unwrap();
+        line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap()
+    };
+    assert!((rmse("last") - 100.0).abs() < 0.1);
+    assert!(rmse("random") < 70.0);
+}
+
 #[test]
 fn parquet_gives_the_same_model_as_csv() {
     let place = Place::with(&[("x.toml", &super::SWEEP.replace("repeats = 2", "repeats = 9"))]);

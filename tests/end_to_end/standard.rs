@@ -28,7 +28,6 @@ fn the_convergence_theorem_holds_from_zero_and_is_refuted_below() {
 #[test]
 #[ignore = "needs the data sets, in the folder that NCNN_DATA names"]
 fn real_data_gives_the_papers_figures() {
-    let data = std::env::var_os("NCNN_DATA").expect("NCNN_DATA must name the data folder");
     let place = Place::with(&[]);
     for args in [
         "reproduce mnist --only method=art --only method=lasso",
@@ -38,7 +37,7 @@ fn real_data_gives_the_papers_figures() {
             place
                 .command(args)
                 .arg("--strict")
-                .env("NCNN_DATA", workspace().join(&data))
+                .env("NCNN_DATA", super::real_data())
                 .output()
                 .unwrap(),
             0,

@@ -11,9 +11,17 @@ fn with_stored() -> Place {
 #[test]
 fn models_of_every_format_version_still_give_their_results() {
     let place = with_stored();
-    for name in
-        ["linear-1", "unrolled-1", "ncnn-1", "unrolled-2", "regression-1", "zoned-1", "zoned-2"]
-    {
+    for name in [
+        "linear-1",
+        "unrolled-1",
+        "ncnn-1",
+        "unrolled-2",
+        "unrolled-3",
+        "ncnn-3",
+        "regression-1",
+        "zoned-1",
+        "zoned-2",
+    ] {
         place.succeeds(&match name {
             "regression-1" => format!("regress predict table.csv --model {name}.model -o now.csv"),
             "zoned-1" | "zoned-2" => {

@@ -169,8 +169,9 @@ fn celeba_is_the_grey_centre_of_the_official_zips_faces() {
 }
 
 #[test]
-fn real_mnist_has_its_known_mean() {
-    let Some(root) = real_data() else { return };
+#[ignore = "needs the data sets, in the folder that NCNN_DATA names"]
+fn real_data_mnist_has_its_known_mean() {
+    let root = real_data();
     let levels =
         levels(&ImageSource::Mnist.load(&offline(&root), &ImageOptions::default()).unwrap());
     assert_eq!(levels.len(), 60_000 * 784);

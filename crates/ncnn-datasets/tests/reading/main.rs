@@ -1,4 +1,4 @@
-//! The readers, on files that the tests write. Real data is read too if `NCNN_DATA` names its folder.
+//! The readers, on files that the tests write. Those named `real_data_*` are run with `--ignored`.
 
 mod columns;
 mod damage;
@@ -24,9 +24,9 @@ fn offline(folder: &Path) -> DataFolder {
 }
 
 /// A relative path starts from the workspace, where the test command is run.
-fn real_data() -> Option<PathBuf> {
-    let folder = std::env::var_os("NCNN_DATA").filter(|folder| !folder.is_empty())?;
-    Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder))
+fn real_data() -> PathBuf {
+    let folder = std::env::var_os("NCNN_DATA").expect("NCNN_DATA must name the data folder");
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder)
 }
 
 fn npy(kind: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {

@@ -127,10 +127,9 @@ fn scaling_keeps_levels_outside_0_to_1() {
 }
 
 #[test]
-fn all_of_set11_is_read() {
-    let Some(folder) = real_data().map(|root| root.join("set11")).filter(|it| it.exists()) else {
-        return;
-    };
+#[ignore = "needs set11/ in the folder that NCNN_DATA names"]
+fn real_data_set11_is_read_whole() {
+    let folder = real_data().join("set11");
     let options = ImageOptions { resize: Some(Size::square(8)), ..ImageOptions::default() };
     assert_eq!(
         ImageSource::Path(folder.clone()).load(&offline(&folder), &options).unwrap().count(),

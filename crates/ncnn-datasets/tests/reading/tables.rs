@@ -156,8 +156,9 @@ fn friedmans_first_function_has_its_known_mean() {
 }
 
 #[test]
-fn the_real_sets_have_the_papers_rows_and_ucis_values() {
-    let Some(root) = real_data() else { return };
+#[ignore = "needs the data sets, in the folder that NCNN_DATA names"]
+fn real_data_sets_have_the_papers_rows_and_ucis_values() {
+    let root = real_data();
     let load = |text| {
         let table =
             TableSource::parse(text, &root).load(&offline(&root), &Typing::default()).unwrap();
