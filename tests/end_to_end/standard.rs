@@ -1,6 +1,6 @@
 //! The standard experiments.
 
-use super::{Place, number, printed, workspace};
+use super::{Place, number, printed};
 
 #[test]
 fn with_no_data_the_generated_sets_run_and_the_rest_are_listed() {
