@@ -78,5 +78,5 @@ pub(super) fn variant<T: DeserializeOwned + Clone + Send + Sync + 'static>(
 /// Reads the name of a backend that is built in.
 pub(super) fn backend() -> impl TypedValueParser<Value = Backend> {
     PossibleValuesParser::new(Backend::ALL.iter().map(|backend| backend.name()))
-        .try_map(|name| name.parse::<Backend>())
+        .try_map(|name| name.parse::<Backend>().map_err(Box::new))
 }
