@@ -6,8 +6,13 @@ use ncnn_jobs::{Context, Description, Host, Outcome, Request, Source, Task, Task
 
 #[derive(serde::Serialize, serde::Deserialize)]
 struct Params {
-    method: String,
+    method: Method,
     size: u32,
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Method {
+    name: String,
 }
 
 /// Two methods, of which one is improved between runs.
@@ -24,12 +29,12 @@ impl Task for Methods {
     }
 
     fn describe(&self, params: &Params) -> Description {
-        let version = if params.method == "improved" { self.improved_version } else { 1 };
+        let version = if params.method.name == "improved" { self.improved_version } else { 1 };
         Description { version, metrics: vec!["score".into()], ..Description::default() }
     }
 
     fn run(&self, params: &Params, _: &Context<'_>) -> Result<Outcome, TaskError> {
-        self.started.send(params.method.clone()).unwrap();
+        self.started.send(params.method.name.clone()).unwrap();
         Ok(Outcome::default().with_metric("score", f64::from(params.size)))
     }
 }
