@@ -25,7 +25,7 @@ const CONSUMERS: [(&str, &str, [&str; 2], &[&str]); 10] = [
     ("ncnn-datasets", "", ["", ""], &["burn", "polars", "plotters"]),
     ("ncnn-report", "", ["toml = \"1\"\n", TEMPFILE], &["burn"]),
     ("ncnn-jobs", "", [SERDE, TEMPFILE], &["burn", "clap"]),
-    ("ncnn-workflows", "", [TEMPFILE, ""], &["clap", "indicatif", "signal-hook"]),
+    ("ncnn-workflows", "", [TEMPFILE, ""], &["clap", "indicatif"]),
 ];
 
 /// The first example of a crate's page, as a program.
