@@ -16,11 +16,15 @@ from typing import Any
 
 import numpy as np
 
-Array = np.ndarray[Any, Any]
+from recovery.dense import admm
+from recovery.task import Array, after
+
 # The work, the tool, and its figure in the unit that ncnn reports.
 Figures = Iterator[tuple[str, str, float]]
 
 LAMBDA = 0.04
+# These bring the NumPy solver to ncnn's objective.
+ADMM_ITERATIONS = 60
 SPLITS = 5
 # As in the runner's bench/sensing.rs: batch, inputs, outputs, and each inner block's
 # (kernel, stride, width, channels), and the last block's width.
@@ -117,20 +121,6 @@ def training(folder: Path) -> Figures:
                 yield f"step in a run, {name}", where, 10 * timed(partial(steps, 100), 5)
 
 
-def admm(matrix: Array, readings: Array) -> Array:
-    """Its step size, relaxation and number of iterations are tuned to this very problem."""
-    step, relaxation = np.float32(0.1), np.float32(1.7)
-    rows, pixels = matrix.shape
-    gain = np.linalg.solve(matrix @ matrix.T + step * np.eye(rows, dtype="f4"), matrix)
-    null, fit = np.eye(pixels, dtype="f4") - matrix.T @ gain, readings @ gain
-    sparse = multiplier = np.zeros_like(fit)
-    for _ in range(60):
-        total = relaxation * (fit + (sparse - multiplier) @ null - sparse) + sparse + multiplier
-        multiplier = np.clip(total, -LAMBDA / step, LAMBDA / step)
-        sparse = total - multiplier
-    return sparse
-
-
 def kaczmarz(matrix: Array, readings: Array) -> Array:
     sweep = np.linalg.inv(np.triu(matrix @ matrix.T)) @ matrix
     images = np.zeros((len(readings), matrix.shape[1]), "f4")
@@ -149,7 +139,7 @@ def solvers(folder: Path) -> Figures:
     per_image = 1e3 / len(readings)
     coordinate = Lasso(LAMBDA / len(matrix), fit_intercept=False, precompute=True)
     lassos: dict[str, Callable[[], Array]] = {
-        "tuned NumPy ADMM": lambda: admm(matrix, readings),
+        "tuned NumPy ADMM": lambda: after(ADMM_ITERATIONS, admm(matrix, readings, LAMBDA)),
         "scikit-learn": lambda: coordinate.fit(matrix.astype("f8"), readings.T).coef_,
     }
     for tool, solve in lassos.items():

@@ -4,6 +4,8 @@
 mod commands;
 mod consumer;
 
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use commands::{Outcome, cargo, root, run, target};
@@ -11,6 +13,7 @@ use commands::{Outcome, cargo, root, run, target};
 const USAGE: &str = "\
 cargo xtask reproduce all|EXPERIMENT... [--quick] [--backend B] [options of `ncnn run`]
 cargo xtask bench [WORK...]           time ncnn beside its peers (Python is $PYTHON, or python3)
+cargo xtask bench commands            time only `ncnn cs recover` and its peers, as whole commands
 cargo xtask gpu-check [--backend B]   build one stripped binary that checks a GPU
 cargo xtask check-consumer            use each crate, and the installed binary, from outside
 cargo xtask COMMAND ...               any other command of `ncnn`";
@@ -22,6 +25,9 @@ struct Binary {
 
 const NCNN: Binary = Binary { package: "ncnn-runner", name: "ncnn" };
 const BENCH: Binary = Binary { package: "ncnn-bench", name: "ncnn-bench" };
+
+/// The work of `bench` that `bench/commands.py` times. `ncnn-bench` times the others.
+const COMMANDS: &str = "commands";
 
 fn option<'a>(args: &'a [String], name: &str) -> Option<&'a str> {
     let joined = args.iter().find_map(|arg| arg.strip_prefix(name)?.strip_prefix('='));
@@ -42,6 +48,10 @@ fn on_binary(verb: &str, Binary { package, name }: Binary, backend: Option<&str>
     command
 }
 
+fn built(binary: Binary) -> PathBuf {
+    target().join("release").join(binary.name).with_extension(std::env::consts::EXE_EXTENSION)
+}
+
 fn call(binary: Binary, args: &[String]) -> Command {
     let mut command = on_binary("run", binary, option(args, "--backend"));
     command.arg("--").args(args);
@@ -56,14 +66,53 @@ fn become_(command: &mut Command) -> Outcome {
     std::process::exit(command.status()?.code().unwrap_or(1))
 }
 
-fn bench(args: &[String]) -> Outcome {
-    let folder = target().join("bench");
-    run(call(BENCH, args).arg("--export").arg(&folder))?;
+/// Runs a script of `bench/`, whose packages a user may not have.
+fn time_peers(script: &str, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Outcome {
     let python = std::env::var_os("PYTHON").unwrap_or_else(|| "python3".into());
-    if run(Command::new(python).arg(root().join("bench/peers.py")).arg(folder)).is_err() {
-        eprintln!("The peers were not timed. They need `pip install -r bench/requirements.txt`.");
+    run(Command::new(python).arg(root().join("bench").join(script)).args(args)).map_err(|_| {
+        format!("bench/{script} failed. It needs `pip install -r bench/requirements.txt`.").into()
+    })
+}
+
+/// The arguments of `bench`, as its works and its options.
+fn works_and_options(args: &[String]) -> (Vec<&str>, Vec<&str>) {
+    let mut is_value = false;
+    args[1..].iter().map(String::as_str).partition(|arg| {
+        let is_work = !is_value && !arg.starts_with('-');
+        is_value = ["--backend", "--data", "--mirror", "--export"].contains(arg);
+        is_work
+    })
+}
+
+fn bench(args: &[String]) -> Outcome {
+    let (works, options) = works_and_options(args);
+    let wants_help = options.contains(&"--help") || options.contains(&"-h");
+    if works == [COMMANDS] && !wants_help {
+        return bench_commands(args);
+    }
+    let others = works.iter().copied().filter(|work| *work != COMMANDS);
+    let in_process: Vec<_> =
+        ["bench"].into_iter().chain(others).chain(options).map(String::from).collect();
+    let folder = target().join("bench");
+    run(call(BENCH, &in_process).arg("--export").arg(&folder))?;
+    if wants_help {
+        return Ok(());
+    }
+    let peers = time_peers("peers.py", [folder])
+        .inspect_err(|error| eprintln!("The peers were not timed: {error}"));
+    if works.contains(&COMMANDS) || (works.is_empty() && peers.is_ok()) {
+        bench_commands(args)?;
     }
     Ok(())
+}
+
+fn bench_commands(args: &[String]) -> Outcome {
+    run(&mut on_binary("build", NCNN, option(args, "--backend")))?;
+    let mut options = vec![OsString::from("--ncnn"), built(NCNN).into()];
+    for name in ["--backend", "--data"] {
+        options.extend(option(args, name).map(|value| format!("{name}={value}").into()));
+    }
+    time_peers("commands.py", options)
 }
 
 fn gpu_check(args: &[String]) -> Outcome {
@@ -75,10 +124,7 @@ fn gpu_check(args: &[String]) -> Outcome {
     }
     run(build.args(["--", "-C", "strip=symbols"]))?;
     let binary = target().join(format!("ncnn-{backend}"));
-    std::fs::copy(
-        target().join("release/ncnn-bench").with_extension(std::env::consts::EXE_EXTENSION),
-        &binary,
-    )?;
+    std::fs::copy(built(BENCH), &binary)?;
     println!(
         "Copy {} to the GPU's machine, and run there:\n  ./ncnn-{backend} gpu-check --backend {backend}",
         binary.display()

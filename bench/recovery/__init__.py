@@ -1,0 +1,1 @@
+"""Other tools' solvers for the problems of `ncnn cs recover`."""
