@@ -6,10 +6,12 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use crate::Error;
+use crate::{Error, array_path};
 
-/// The SHA-256 of a file, in hexadecimal, as `sha256sum` prints it.
+/// The SHA-256 of a file, in hexadecimal, as `sha256sum` prints it. For `FILE.mat:NAME` or
+/// `FILE.npz:NAME` it is a checksum of that and of the name.
 pub fn file_checksum(path: &Path) -> Result<String, Error> {
+    let (path, array) = array_path::split(path);
     let hash = || -> io::Result<String> {
         let mut reader = BufReader::with_capacity(1 << 16, File::open(path)?);
         let mut hasher = Sha256::new();
@@ -20,7 +22,11 @@ pub fn file_checksum(path: &Path) -> Result<String, Error> {
         }
         Ok(hex::encode(hasher.finalize()))
     };
-    hash().map_err(Error::io(path))
+    let checksum = hash().map_err(Error::io(path))?;
+    Ok(match array {
+        Some(name) => list_checksum([&checksum, name]),
+        None => checksum,
+    })
 }
 
 /// One checksum for a list of texts.

@@ -2,9 +2,12 @@
 //!
 //! | Type | Reads |
 //! |---|---|
-//! | [`ImageSource`] | MNIST, CelebA, phantoms; folders, zips, IDX and `.npy` |
+//! | [`ImageSource`] | MNIST, CelebA, phantoms; folders, zips, IDX, arrays and CSV |
 //! | [`TableSource`], [`TableReader`] | the ten regression sets, Friedman's functions; CSV, TSV, whitespace, ARFF and workbooks |
-//! | [`MatrixReader`] | numbers in `.npy`, CSV or a workbook |
+//! | [`MatrixReader`] | real or complex numbers in `.npy`, `.npz` or `.mat`; CSV or a workbook |
+//! | [`SparseRows`] | SciPy's and MATLAB's sparse matrices |
+//!
+//! [`ArrayWriter`] writes `.npy`, CSV, `.mat` and TIFF, and [`write_png`] an image.
 //!
 //! ```
 //! use ncnn_datasets::{DataFolder, ImageOptions, ImageSource};
@@ -16,6 +19,8 @@
 //! # Ok::<(), ncnn_datasets::Error>(())
 //! ```
 
+mod array;
+mod array_path;
 mod catalogue;
 mod checksum;
 mod download;
@@ -24,14 +29,19 @@ mod file;
 mod folder;
 mod images;
 mod matrix;
-mod npy;
 mod tables;
+mod write;
 
+pub use array::SparseRows;
+pub use array_path::array_file;
 pub use catalogue::{KnownSet, catalogue};
 pub use checksum::file_checksum;
 pub use error::Error;
 pub use file::is_parquet;
 pub use folder::DataFolder;
-pub use images::{Depth, ImageOptions, ImageSource, Images, Size, write_png};
-pub use matrix::{MatrixFormat, MatrixReader};
+pub use images::{
+    Depth, ImageOptions, ImageSource, Images, Size, write_colour_png, write_png, write_png16,
+};
+pub use matrix::MatrixReader;
 pub use tables::{ReadOptions, TableFormat, TableReader, TableSource, duration_text};
+pub use write::{ArrayFormat, ArrayLayout, ArrayWriter, MatrixFormat};

@@ -1,21 +1,20 @@
-//! Images in a NumPy array.
+//! Images in an array.
 
 use std::path::Path;
 
-use npyz::TypeChar;
-
-use super::pixels::{Channels, Sample};
+use super::loading::Loading;
+use super::pixels::{Channels, Planes, Sample};
 use super::set::require_room;
-use super::{ImageOptions, Images, Size};
+use super::{Images, Size};
 use crate::Error;
-use crate::npy::NpyReader;
+use crate::array::{ArrayReader, Number, shape_text};
 
 /// How many values are read, cropped and scaled at a time.
 const CHUNK_VALUES: usize = 1 << 24;
 
 /// An array whose header has been read, and whose images fit in memory.
 pub(super) struct Stack {
-    array: NpyReader,
+    array: ArrayReader,
     count: usize,
     size: Size,
     channels: Channels,
@@ -23,13 +22,23 @@ pub(super) struct Stack {
 }
 
 impl Stack {
-    pub(super) fn open(path: &Path, options: &ImageOptions, memory: u64) -> Result<Self, Error> {
+    pub(super) fn new(
+        path: &Path,
+        mut array: ArrayReader,
+        loading: &Loading,
+    ) -> Result<Self, Error> {
         let invalid = |cause| Error::invalid(path, cause);
-        let mut array = NpyReader::open(path)?;
-        let shape =
-            format!("({})", Vec::from_iter(array.shape().iter().map(usize::to_string)).join(", "));
+        let Loading { options, planes, memory, .. } = *loading;
+        let header = array.header();
+        if header.is_complex {
+            return Err(invalid(
+                "its numbers are complex, and images are real\n  help: save their magnitude or their real part".to_owned(),
+            ));
+        }
+        let shape = shape_text(&header.shape);
         let mut doubt = None;
-        let (count, height, width, channels) = match *array.shape() {
+        let (count, height, width, channels) = match header.shape[..] {
+            [length] | [1, length] => (1, 1, length, 1),
             [height, width] => {
                 doubt = Some(format!(
                     "{}: its shape is {shape}, which is read as one image\n  help: if each row is an image, \
@@ -37,6 +46,9 @@ impl Stack {
                     path.display()
                 ));
                 (1, height, width, 1)
+            }
+            [height, width, channels @ (3 | 4)] if planes == Planes::Rgb => {
+                (1, height, width, channels)
             }
             [(5..), (5..), 3 | 4] => {
                 return Err(invalid(format!(
@@ -57,16 +69,22 @@ impl Stack {
         let size = Size { height, width }
             .checked()
             .map_err(|cause| invalid(format!("its shape is {shape}: {cause}")))?;
-        if doubt.is_some() {
-            array.make_one_row();
-        }
-        let sample = match array.kind() {
-            (TypeChar::Float, _) => Sample::Float,
-            (TypeChar::Bool, _) => Sample::Unsigned(1),
-            (TypeChar::Uint, 1) => Sample::Unsigned(u8::MAX.into()),
-            (TypeChar::Uint, 2) => Sample::Unsigned(u16::MAX),
+        let sample = match header.number {
+            Number::F16 | Number::F32 | Number::F64 => Sample::Float,
+            Number::Bool => Sample::Unsigned(1),
+            Number::U8 => Sample::Unsigned(u8::MAX.into()),
+            Number::U16 => Sample::Unsigned(u16::MAX),
             _ => Sample::Whole,
         };
+        if header.shape[0] != count {
+            array.make_one_row();
+        }
+        if array.held_bytes() > memory {
+            return Err(invalid(format!(
+                "it is unpacked whole, which needs {:.1} GB of memory\n  help: save it as .npy",
+                array.held_bytes() as f64 / 1e9
+            )));
+        }
         let stack = Self {
             array,
             count: options.taken(count),
@@ -76,7 +94,7 @@ impl Stack {
         };
         let (kept, bytes_each) =
             (options.resize.or(options.crop).unwrap_or(size), if stack.is_bytes() { 1 } else { 4 });
-        require_room(stack.count, kept, bytes_each, memory).map_err(invalid)?;
+        require_room(stack.count, kept, bytes_each * planes.count(), memory).map_err(invalid)?;
         Ok(stack)
     }
 
@@ -85,23 +103,25 @@ impl Stack {
     }
 }
 
-pub(super) fn read(path: &Path, options: &ImageOptions, memory: u64) -> Result<Images, Error> {
+pub(super) fn read(path: &Path, array: ArrayReader, loading: &Loading) -> Result<Images, Error> {
     let invalid = |cause| Error::invalid(path, cause);
-    let mut stack = Stack::open(path, options, memory)?;
+    let Loading { options, planes, memory, .. } = *loading;
+    let mut stack = Stack::new(path, array, loading)?;
     let (count, size, step) =
         (stack.count, stack.size, CHUNK_VALUES.div_ceil(stack.array.row_length()));
     let mut next = |first: usize| {
         let rows = step.min(count - first);
         let images = match stack.is_bytes() {
-            true => Images::of_bytes(stack.array.next_bytes(rows)?, size),
-            false => {
-                stack.channels.images(stack.array.next_rows(rows)?, size, first).map_err(invalid)?
-            }
+            true => Images::of_bytes(stack.array.next_rows(rows)?, size).repeated(planes.count()),
+            false => stack
+                .channels
+                .images(stack.array.next_rows(rows)?, size, first, planes)
+                .map_err(invalid)?,
         };
         options.reshape_all(images).map_err(invalid)
     };
     let mut images = next(0)?;
-    images.reserve(count, memory).map_err(invalid)?;
+    images.reserve(count, planes.count(), memory).map_err(invalid)?;
     for first in (step..count).step_by(step) {
         images.append(next(first)?);
     }

@@ -4,10 +4,13 @@ use std::io;
 use std::path::Path;
 
 use super::collection::Collection;
+use super::loading::Loading;
+use super::pixels::Planes;
 use super::set::Levels;
 use super::{Depth, ImageOptions, Images, array};
+use crate::array::{ArrayFile, npy};
 use crate::checksum::list_checksum;
-use crate::{Error, file, npy};
+use crate::{Error, file};
 
 /// Part of every cached file's key. Raise it when decoding changes.
 const VERSION: u32 = 1;
@@ -16,17 +19,21 @@ const VERSION: u32 = 1;
 pub(super) fn cached(
     folder: &Path,
     source: &Path,
-    options: &ImageOptions,
-    memory: u64,
+    loading: &Loading,
     load: impl FnOnce() -> Result<Images, Error>,
 ) -> Result<Images, Error> {
     let state = match source.is_dir() {
         true => Collection::of_folder(source)?.digest(stamp)?,
         false => stamp(source)?,
     };
-    let key = list_checksum([format!("{VERSION} {options:?} {source:?}"), state]);
+    let Loading { options, planes, memory, .. } = *loading;
+    let colour = if planes == Planes::Rgb { " colour" } else { "" };
+    let key = list_checksum([format!("{VERSION} {options:?} {source:?}{colour}"), state]);
     let path = folder.join(format!("decoded/{}.npy", &key[..32]));
-    let images = array::read(&path, &ImageOptions::default(), memory).or_else(|_| {
+    // Planes of colour are saved as grey images are.
+    let as_saved = Loading::grey(ImageOptions::default(), memory);
+    let saved = ArrayFile::Npy.open(&path).and_then(|file| array::read(&path, file, &as_saved));
+    let images = saved.or_else(|_| {
         tracing::info!("decoding {}", source.display());
         // The cache keeps no names.
         let images = Images { names: Vec::new(), ..load()? };

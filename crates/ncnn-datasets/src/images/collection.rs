@@ -16,8 +16,9 @@ use zip::result::ZipResult;
 
 use super::decode::decode;
 use super::fault::Fault;
-use super::reshape::gather;
-use super::{ImageOptions, Images, Size};
+use super::gather::{Runs, gather};
+use super::loading::Loading;
+use super::{Images, Size};
 use crate::checksum::list_checksum;
 use crate::file::read_up_to;
 use crate::{Error, file_checksum};
@@ -120,34 +121,39 @@ impl Collection {
     }
 
     /// Every page of one file.
-    fn pages(&self, bytes: Vec<u8>, index: usize, options: &ImageOptions) -> Result<Images, Fault> {
-        let mut pages = None::<Images>;
-        decode(bytes, |page| {
-            let page = options.reshape(page).map_err(Fault::Other)?;
-            match &mut pages {
-                None => pages = Some(page),
-                Some(all) if all.size == page.size => all.append(page),
-                Some(all) => {
-                    let (number, size) = (all.count() + 1, all.size);
-                    let cause = format!("page {number} is {}, but the first is {size}", page.size);
-                    return Err(Fault::Other(format!("{cause}\n  {}", resize_help(size))));
-                }
+    fn pages(&self, bytes: Vec<u8>, index: usize, loading: &Loading) -> Result<Runs, Fault> {
+        let planes = loading.planes.count();
+        let mut pages = Runs::default();
+        decode(bytes, loading, |page| {
+            let page = loading.options.reshape_all(page).map_err(Fault::Other)?;
+            let number = pages.planes() / planes + 1;
+            if let Some(size) =
+                pages.first_size().filter(|&it| it != page.size && !loading.is_mixed)
+            {
+                let cause = format!("page {number} is {}, but the first is {size}", page.size);
+                return Err(Fault::Other(format!("{cause}\n  {}", resize_help(size))));
             }
-            Ok(pages.as_ref().map(Images::count) != options.limit)
+            pages.push(page);
+            Ok(Some(number) != loading.options.limit)
         })?;
-        let (pages, name) = (pages.expect("an image has a page"), self.entries[index].0.display());
-        let names = match pages.count() {
-            1 => vec![name.to_string()],
-            count => (1..=count).map(|page| format!("{name}, page {page}")).collect(),
-        };
-        Ok(Images { names, ..pages })
+        let (name, count) = (self.entries[index].0.display(), pages.planes() / planes);
+        let mut names = (1..=count).map(|page| match count {
+            1 => name.to_string(),
+            _ => format!("{name}, page {page}"),
+        });
+        for run in pages.iter_mut() {
+            run.names = names.by_ref().take(run.count() / planes).collect();
+        }
+        Ok(pages)
     }
 
-    pub(super) fn load(&self, options: &ImageOptions, memory: u64) -> Result<Images, Error> {
+    /// The images as runs of one size, of which there is one unless sizes may be mixed.
+    pub(super) fn load(&self, loading: &Loading) -> Result<Vec<Images>, Error> {
+        let memory = loading.memory;
         let make = |archive: &mut Option<Archive>, index| {
             let invalid = |cause: String| Error::invalid(&self.path(index), cause);
             let bytes = self.read(archive, index, memory).map_err(|it| invalid(it.to_string()))?;
-            self.pages(bytes, index, options).map_err(|fault| invalid(fault.to_string()))
+            self.pages(bytes, index, loading).map_err(|fault| invalid(fault.to_string()))
         };
         let misfit = |index, found, size| {
             let cause = format!(
@@ -157,7 +163,7 @@ impl Collection {
             );
             Error::invalid(&self.path(index), cause)
         };
-        gather(self.entries.len(), options.limit, memory, || None, make, misfit)
+        gather(self.entries.len(), loading, || None, make, misfit)
     }
 
     fn read(

@@ -2,17 +2,15 @@
 
 use std::io::Read;
 
+use super::loading::Loading;
 use super::set::require_room;
-use super::{ImageOptions, Images, Size};
+use super::{Images, Size};
 use crate::file::{read_up_to, value_count};
 
 const UNSIGNED_BYTE: u8 = 8;
 
-pub(super) fn read(
-    mut reader: impl Read,
-    options: &ImageOptions,
-    memory: u64,
-) -> Result<Images, String> {
+pub(super) fn read(mut reader: impl Read, loading: &Loading) -> Result<Images, String> {
+    let Loading { options, planes, memory, .. } = *loading;
     let mut next = |count| {
         let bytes = read_up_to(&mut reader, count)
             .map_err(|cause| format!("the file is damaged or cut short: {cause}"))?;
@@ -30,7 +28,7 @@ pub(super) fn read(
     let length = |axis: usize| u32::from_be_bytes(lengths.as_chunks().0[axis]) as usize;
     let size = Size { height: length(1), width: length(2) };
     let size = size.checked().map_err(|cause| cause.to_string())?;
-    require_room(options.taken(length(0)), size, 1, memory)?;
+    require_room(options.taken(length(0)), size, planes.count(), memory)?;
     let bytes = next(value_count(&[options.taken(length(0)), size.pixels()])?)?;
     // Reading past the end also makes gzip compare its checksum.
     match read_up_to(reader, 1) {

@@ -1,4 +1,4 @@
-//! Sets of grey images.
+//! Sets of images, grey or as planes of colour.
 
 mod array;
 mod cache;
@@ -6,7 +6,9 @@ mod collection;
 mod decode;
 mod depth;
 mod fault;
+mod gather;
 mod idx;
+mod loading;
 mod phantom;
 mod pixels;
 mod png;
@@ -17,8 +19,9 @@ mod source;
 mod tiff;
 
 pub use depth::Depth;
-pub use png::write_png;
+pub use png::{write_colour_png, write_png, write_png16};
 pub use reshape::ImageOptions;
 pub use set::Images;
+pub(crate) use set::sixteen_bits;
 pub use size::Size;
 pub use source::ImageSource;

@@ -5,11 +5,9 @@ use image::{ImageBuffer, Luma, Primitive};
 use rayon::prelude::*;
 
 use super::set::Levels;
+use super::size::MAX_PIXELS;
 use super::{Images, Size};
 use crate::Error;
-
-/// How many images are worked on side by side before they join the set.
-const BATCH: usize = 1024;
 
 /// Which images to load, and how to bring them to one size.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -39,13 +37,17 @@ impl ImageOptions {
     }
 
     /// Crops and resizes a set of one image.
-    pub(super) fn reshape(&self, image: Images) -> Result<Images, String> {
+    fn reshape(&self, image: Images) -> Result<Images, String> {
         let Images { levels, size, depth, .. } = image;
         let crop = self.crop.unwrap_or(size);
         if crop.height > size.height || crop.width > size.width {
             return Err(format!("the image is {size}, which is smaller than the crop of {crop}"));
         }
         let new = self.resize.unwrap_or(crop);
+        // The filter scales the height first, and holds that image at the old width.
+        if crop.width.saturating_mul(new.height) > MAX_PIXELS {
+            return Err(format!("an image of {crop} is too wide to be scaled to {new}"));
+        }
         let levels = match levels {
             Levels::Bytes(bytes) => Levels::Bytes(scale(centre(bytes, size, crop), crop, new)),
             Levels::Floats(floats) => {
@@ -59,6 +61,9 @@ impl ImageOptions {
     pub(super) fn reshape_all(&self, images: Images) -> Result<Images, String> {
         if self.crop.or(self.resize).is_none() {
             return Ok(images);
+        }
+        if images.count() == 1 {
+            return self.reshape(images);
         }
         let each =
             (0..images.count()).into_par_iter().map(|index| self.reshape(images.pick(index)));
@@ -96,37 +101,4 @@ fn scale_floats(pixels: Vec<f32>, size: Size, new: Size) -> Vec<f32> {
         pixels.iter().fold((0.0_f32, 1.0_f32), |(low, high), &it| (low.min(it), high.max(it)));
     let unit = pixels.into_iter().map(|value| (value - low) / (high - low)).collect();
     scale::<f32>(unit, size, new).into_iter().map(|value| low + value * (high - low)).collect()
-}
-
-/// Joins the images of `count` sources, of which `make` reads one, in parallel and in order. It
-/// stops at the `limit`, and refuses images that need more than `memory` bytes.
-///
-/// Each thread gets its own `state`. `misfit` words the error for an image whose size is not
-/// that of the first.
-pub(super) fn gather<S>(
-    count: usize,
-    limit: Option<usize>,
-    memory: u64,
-    state: impl Fn() -> S + Sync,
-    make: impl Fn(&mut S, usize) -> Result<Images, Error> + Sync,
-    misfit: impl Fn(usize, Size, Size) -> Error + Sync,
-) -> Result<Images, Error> {
-    let (limit, mut images) = (limit.unwrap_or(usize::MAX), make(&mut state(), 0)?);
-    let (size, each) = (images.size, images.count());
-    images.reserve(count.saturating_mul(each).min(limit), memory).map_err(Error::Setting)?;
-    let fitting = |state: &mut S, index| match make(state, index)? {
-        image if image.size == size => Ok(image),
-        image => Err(misfit(index, image.size, size)),
-    };
-    let mut start = 1;
-    while start < count && images.count() < limit {
-        let end = count.min(start + BATCH.min(limit - images.count()).div_ceil(each));
-        // All results are kept, so that the error is always that of the first bad image.
-        for image in (start..end).into_par_iter().map_init(&state, fitting).collect::<Vec<_>>() {
-            images.append(image?);
-        }
-        start = end;
-    }
-    images.truncate(limit);
-    Ok(images)
 }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Error;
 
-/// The longest side of an image.
-pub(crate) const MAX_SIDE: usize = 16_384;
+/// The most pixels of an image, which are those of 16,384x16,384. One side may have them all.
+pub(super) const MAX_PIXELS: usize = 1 << 28;
 
 /// The height and width of an image, in pixels. It is written `HxW`, or `N` for a square.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -30,9 +30,11 @@ impl Size {
     }
 
     pub(crate) fn checked(self) -> Result<Self, Error> {
-        let fits = [self.height, self.width].iter().all(|side| (1..=MAX_SIDE).contains(side));
+        let fits = (1..=MAX_PIXELS).contains(&self.height.saturating_mul(self.width));
         fits.then_some(self).ok_or_else(|| {
-            Error::Setting(format!("the size is {self}, but each side must be 1 to {MAX_SIDE}"))
+            Error::Setting(format!(
+                "the size is {self}, but an image must have 1 to {MAX_PIXELS} pixels (16384x16384)"
+            ))
         })
     }
 }

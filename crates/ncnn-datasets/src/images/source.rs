@@ -3,11 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use super::collection::Collection;
-use super::reshape::gather;
+use super::gather::{Runs, gather};
+use super::loading::Loading;
+use super::pixels::Planes;
 use super::{ImageOptions, Images, Size, array, cache, idx, phantom};
+use crate::array::ArrayFile;
+use crate::array_path::{array_file, has_extension};
 use crate::catalogue::{CELEBA, MNIST};
 use crate::file::{self, Signature};
-use crate::{DataFolder, Error, KnownSet, file_checksum};
+use crate::{DataFolder, Error, KnownSet, MatrixReader, file_checksum};
 
 const CELEBA_CROP: Size = Size::square(64);
 
@@ -20,7 +24,8 @@ pub enum ImageSource {
     CelebA,
     /// Generated ellipse phantoms: 10,000 of 32x32, or as many as the limit at the new size.
     Phantoms,
-    /// A folder, a zip, an IDX or `.npy` file, or one image.
+    /// A folder, a zip, one image, an IDX or CSV file, or an array in `.npy`, `.npz` or `.mat`.
+    /// `FILE.npz:NAME` or `FILE.mat:NAME` picks one of several arrays.
     Path(PathBuf),
 }
 
@@ -71,47 +76,74 @@ impl ImageSource {
 
     /// Refuses an array that [`load`](Self::load) would refuse for its shape or size, from its header alone.
     pub fn check_header(&self, data: &DataFolder, options: &ImageOptions) -> Result<(), Error> {
-        match self {
-            Self::Path(path) if path.is_file() && file::open(path)?.0 == Signature::Npy => {
-                array::Stack::open(path, options, data.memory()).map(drop)
-            }
-            _ => Ok(()),
+        if let Self::Path(path) = self
+            && let Some(kind) = ArrayFile::of_file(path)?
+        {
+            array::Stack::new(path, kind.open(path)?, &Loading::grey(*options, data.memory()))?;
         }
+        Ok(())
     }
 
     /// Reads the images, in parallel on the current rayon pool.
     pub fn load(&self, data: &DataFolder, options: &ImageOptions) -> Result<Images, Error> {
+        self.load_runs(data, &Loading::grey(*options, data.memory())).map(only_run)
+    }
+
+    /// As [`load`](Self::load), with three planes for each image: red, green and blue. Those of a
+    /// grey image are equal. The limit counts images, and an array of shape (height, width, 3) is
+    /// one image.
+    pub fn load_colour(&self, data: &DataFolder, options: &ImageOptions) -> Result<Images, Error> {
+        let loading = Loading { planes: Planes::Rgb, ..Loading::grey(*options, data.memory()) };
+        self.load_runs(data, &loading).map(only_run)
+    }
+
+    /// As [`load`](Self::load), for images that may differ in size. They keep their order, as runs
+    /// of one size, and all have the same [`depth`](Images::depth).
+    pub fn load_mixed(
+        &self,
+        data: &DataFolder,
+        options: &ImageOptions,
+    ) -> Result<Vec<Images>, Error> {
+        let is_mixed = options.crop.or(options.resize).is_none();
+        self.load_runs(data, &Loading { is_mixed, ..Loading::grey(*options, data.memory()) })
+    }
+
+    fn load_runs(&self, data: &DataFolder, loading: &Loading) -> Result<Vec<Images>, Error> {
+        let options = loading.options;
         options.check()?;
-        let memory = data.memory();
+        let one_size = Loading { is_mixed: false, ..*loading };
         match self {
-            Self::Mnist => read(&locate(&MNIST, data)?, options, memory),
+            Self::Mnist => read(&locate(&MNIST, data)?, &one_size),
             Self::CelebA => {
                 let path = locate(&CELEBA, data)?;
                 let crop = options.crop.or(options.resize.is_none().then_some(CELEBA_CROP));
-                let options = ImageOptions { crop, ..*options };
-                cache::cached(data.cache(), &path, &options, memory, || {
-                    read(&path, &options, memory)
-                })
+                let loading = Loading { options: ImageOptions { crop, ..options }, ..one_size };
+                let decode = || read(&path, &loading).map(only_run);
+                Ok(vec![cache::cached(data.cache(), &path, &loading, decode)?])
             }
             Self::Phantoms => {
                 let size = options.resize.filter(|_| options.crop.is_none());
                 let draw = |_: &mut (), index| {
                     let image = phantom::draw(index, size.unwrap_or(phantom::SIZE));
-                    options.reshape(image).map_err(Error::Setting)
+                    let image = options.reshape_all(image).map_err(Error::Setting)?;
+                    Ok(Runs::of(image.repeated(loading.planes.count())))
                 };
                 let count = options.limit.unwrap_or(phantom::COUNT);
                 gather(
                     count,
-                    None,
-                    memory,
+                    &one_size,
                     || (),
                     draw,
                     |_, _, _| unreachable!("phantoms have one size"),
                 )
             }
-            Self::Path(path) => read(path, options, memory),
+            Self::Path(path) => read(path, loading),
         }
     }
+}
+
+fn only_run(mut runs: Vec<Images>) -> Images {
+    runs.pop().expect("images of one size are one run")
 }
 
 fn locate(set: &KnownSet, data: &DataFolder) -> Result<PathBuf, Error> {
@@ -127,26 +159,35 @@ fn web_page(path: &Path, help: &str) -> Error {
     Error::invalid(path, format!("{cause}\n  help: {help}"))
 }
 
-fn read(path: &Path, options: &ImageOptions, memory: u64) -> Result<Images, Error> {
+fn read(path: &Path, loading: &Loading) -> Result<Vec<Images>, Error> {
     if path.is_dir() {
-        return Collection::of_folder(path)?.load(options, memory);
+        return Collection::of_folder(path)?.load(loading);
     }
     let invalid = |cause| Error::invalid(path, cause);
-    let images = match file::open(path)? {
-        (Signature::Idx, bytes) => idx::read(bytes, options, memory).map_err(invalid)?,
-        (Signature::Npy, _) => return array::read(path, options, memory),
-        (Signature::Zip, _) => return Collection::of_zip(path)?.load(options, memory),
-        (Signature::WebPage, _) if path.ends_with(CELEBA.file_name()) => {
-            return Err(web_page(path, &format!("get {}", CELEBA.origin())));
+    let (signature, bytes) = file::open(array_file(path))?;
+    if let Some(kind) = ArrayFile::of(path, signature) {
+        return Ok(vec![array::read(path, kind.open(path)?, loading)?]);
+    }
+    match signature {
+        Signature::Idx => {
+            let images = idx::read(bytes, loading).map_err(invalid)?;
+            if images.count() == 0 {
+                return Err(invalid("it holds no images".to_owned()));
+            }
+            let images = loading.options.reshape_all(images).map_err(invalid)?;
+            Ok(vec![images.repeated(loading.planes.count())])
         }
-        (Signature::WebPage, _) => return Err(web_page(path, "get the file again, in a browser")),
-        _ if image::ImageFormat::from_path(path).is_ok() => {
-            return Collection::of_file(path).load(options, memory);
+        Signature::Zip => Collection::of_zip(path)?.load(loading),
+        Signature::WebPage if path.ends_with(CELEBA.file_name()) => {
+            Err(web_page(path, &format!("get {}", CELEBA.origin())))
         }
-        _ => return Err(invalid("this is not a folder, a zip, IDX, .npy or an image".to_owned())),
-    };
-    match images.count() {
-        0 => Err(invalid("it holds no images".to_owned())),
-        _ => options.reshape_all(images).map_err(invalid),
+        Signature::WebPage => Err(web_page(path, "get the file again, in a browser")),
+        _ if image::ImageFormat::from_path(path).is_ok() => Collection::of_file(path).load(loading),
+        _ if ["csv", "tsv", "txt"].iter().any(|extension| has_extension(path, extension)) => {
+            Ok(vec![array::read(path, MatrixReader::open(path)?.into_array()?, loading)?])
+        }
+        _ => Err(invalid(
+            "this is not a folder, a zip, IDX, .npy, .npz, .mat, CSV or an image".to_owned(),
+        )),
     }
 }

@@ -8,7 +8,7 @@ use tiff::tags::{ByteOrder, Tag};
 use tiff::{ColorType, TiffError};
 
 use super::fault::Fault;
-use super::pixels::{Alpha, Channels, Colour, Sample};
+use super::pixels::{Alpha, Channels, Colour, Planes, Sample};
 use super::set::Levels;
 use super::{Images, Size};
 
@@ -30,18 +30,20 @@ impl From<TiffError> for Fault {
     }
 }
 
-/// Calls `take` with each page, until it has had enough.
+/// Calls `take` with each page, until it has had enough. A page may take `most_bytes`.
 pub(super) fn pages(
     bytes: Vec<u8>,
+    planes: Planes,
+    most_bytes: usize,
     mut take: impl FnMut(Images) -> Result<bool, Fault>,
 ) -> Result<(), Fault> {
     let mut limits = Limits::default();
-    (limits.decoding_buffer_size, limits.intermediate_buffer_size) = (1 << 30, 1 << 30);
+    (limits.decoding_buffer_size, limits.intermediate_buffer_size) = (most_bytes, most_bytes);
     let mut reader = Decoder::new(Cursor::new(bytes))?.with_limits(limits);
     for index in 0.. {
         let kind = reader.find_tag_unsigned::<u32>(Tag::NewSubfileType)?.unwrap_or(0);
         let is_page = index == 0 || kind & NOT_A_PAGE == 0;
-        if is_page && !take(page(&mut reader, index)?)? || !reader.more_images() {
+        if is_page && !take(page(&mut reader, index, planes)?)? || !reader.more_images() {
             break;
         }
         reader.next_image()?;
@@ -69,7 +71,7 @@ fn relabel_as_grey(reader: &mut Reader, index: usize) -> Result<(), Fault> {
     Ok(reader.seek_to_image(index)?)
 }
 
-fn page(reader: &mut Reader, index: usize) -> Result<Images, Fault> {
+fn page(reader: &mut Reader, index: usize, planes: Planes) -> Result<Images, Fault> {
     let (width, height) = reader.dimensions()?;
     let size = Size { height: height as usize, width: width as usize }.checked()?;
     let mut palette = None;
@@ -88,8 +90,8 @@ fn page(reader: &mut Reader, index: usize) -> Result<Images, Fault> {
     let colour = match kind {
         ColorType::RGB(_) | ColorType::RGBA(_) => Colour::Rgb,
         ColorType::CMYK(_) | ColorType::CMYKA(_) => Colour::Cmyk,
-        // The first channel of YCbCr is the grey image.
-        ColorType::Gray(_) | ColorType::GrayA(_) | ColorType::YCbCr(_) => Colour::Grey,
+        ColorType::YCbCr(_) => Colour::YCbCr,
+        ColorType::Gray(_) | ColorType::GrayA(_) => Colour::Grey,
         ColorType::Multiband { num_samples: 2, .. } if alpha != Alpha::None => Colour::Grey,
         _ => {
             return Err(Fault::Unsupported(format!("its pixels are {kind:?}, not grey or colour")));
@@ -129,7 +131,7 @@ fn page(reader: &mut Reader, index: usize) -> Result<Images, Fault> {
         values.iter_mut().for_each(|value| *value *= f32::from(255 / ((1_u8 << bits) - 1)));
     }
     let orientation = reader.find_tag_unsigned(Tag::Orientation)?.and_then(Orientation::from_exif);
-    let image = channels.image(values, size, index).map_err(Fault::Other)?;
+    let image = channels.image(values, size, index, planes).map_err(Fault::Other)?;
     Ok(orientation.into_iter().fold(image, upright))
 }
 
@@ -170,11 +172,12 @@ fn upright(image: Images, orientation: Orientation) -> Images {
     let code = orientation.to_exif();
     let size = if code > 4 { Size { height: width, width: height } } else { image.size };
     let source = |at: usize| {
+        let (plane, at) = (at / size.pixels(), at % size.pixels());
         let (down, across) = (at / size.width, at % size.width);
         let (row, column) = if code > 4 { (across, down) } else { (down, across) };
         let row = if [3, 4, 6, 7].contains(&code) { height - 1 - row } else { row };
         let column = if [2, 3, 7, 8].contains(&code) { width - 1 - column } else { column };
-        row * width + column
+        plane * size.pixels() + row * width + column
     };
     let levels = match &image.levels {
         _ if code == 1 => return image,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use ncnn_columns::{Cell, Convention, Fault, Format, Kind, Place};
 
+use crate::array::Value;
 use crate::tables::{Head, MAX_COLUMNS, Record, Records};
 
 pub(super) struct TextMatrix {
@@ -132,7 +133,7 @@ impl TextMatrix {
         self.width - self.first_column
     }
 
-    pub(super) fn next_rows(&mut self, rows: usize) -> Result<Vec<f32>, String> {
+    pub(super) fn next_rows<T: Value>(&mut self, rows: usize) -> Result<Vec<T>, String> {
         let (mut numbers, mut record) = (Vec::new(), Record::default());
         while numbers.len() / self.columns() < rows && self.records.next(&mut record)? {
             if record.line < self.first_line || record.is_blank_line || record.starts_with_hash() {
@@ -148,7 +149,7 @@ impl TextMatrix {
         Ok(numbers)
     }
 
-    fn read(&self, record: &Record, numbers: &mut Vec<f32>) -> Result<(), String> {
+    fn read<T: Value>(&self, record: &Record, numbers: &mut Vec<T>) -> Result<(), String> {
         let place = Place { row: self.rows_read + 1, line: Some(record.line) };
         if record.len() < self.width || record.extent() > self.width {
             let count = record.extent().saturating_sub(self.first_column);
@@ -161,7 +162,7 @@ impl TextMatrix {
             let cell = record.get(column);
             let cause = match self.format.parse(cell) {
                 Ok(Some(value)) => {
-                    numbers.push(value as f32);
+                    numbers.push(T::from_f64(value));
                     continue;
                 }
                 Ok(None) if cell.is_empty() => "it is empty, where a number must be".to_owned(),

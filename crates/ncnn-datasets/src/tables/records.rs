@@ -46,7 +46,7 @@ impl Opened {
             }
             Signature::WebPage => refuse("a web page"),
             Signature::Parquet => refuse("Parquet"),
-            Signature::Npy | Signature::Idx => refuse("a binary array"),
+            Signature::Npy | Signature::Mat | Signature::Idx => refuse("a binary array"),
         };
         opened.map_err(|cause| Error::invalid(path, cause))
     }

@@ -2,12 +2,13 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::path::Path;
 
 use ncnn_columns::Typing;
-use ncnn_datasets::{ImageOptions, ImageSource, MatrixReader, TableReader};
+use ncnn_datasets::{ImageOptions, ImageSource, MatrixReader, SparseRows, TableReader, array_file};
 use rand::{RngExt, SeedableRng};
 
-use super::{idx, npy, offline, put};
+use super::{fixture, idx, npy, offline, put};
 
 thread_local!(static LARGEST: Cell<usize> = const { Cell::new(0) });
 
@@ -47,6 +48,7 @@ fn fuzz() {
         idx(),
         npy("<f4", true, "(2, 2, 3)", &[0; 48]),
         npy("|u1", false, "(     1,     2,     3)", &[0; 6]),
+        npy("<c8", true, "(2, 3)", &[0; 48]),
         npy("<f8", false, "(99999, 9999, 999)", &[0; 48]),
         b"Title\n\n\"a b\";c;d\n\"x\"\"y\";1,5;2024-01-31\nz;(2);31/01/24 6:00 PM\n".to_vec(),
         "# a b\n1e3 −2\n$4 5%\n".into(),
@@ -76,5 +78,55 @@ fn fuzz() {
         ];
         assert!(sizes.into_iter().flatten().all(|size| size <= bytes.len()));
         assert!(LARGEST.get() < 1 << 20, "{} bytes for {}", LARGEST.get(), bytes.escape_ascii());
+    }
+}
+
+#[test]
+fn damaged_mat_and_npz_files_never_panic_or_take_much_memory() {
+    rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap().install(fuzz_containers);
+}
+
+fn fuzz_containers() {
+    let (folder, mut rng) = (tempfile::tempdir().unwrap(), rand_pcg::Pcg64::seed_from_u64(0));
+    let names = [
+        "one.mat",
+        "sparse.mat",
+        "waves.mat",
+        "many.mat:cube",
+        "many.mat:sparse",
+        "one.npz",
+        "many.npz:waves",
+        "csr.npz",
+        "csc.npz",
+        "coo.npz",
+    ];
+    for name in names.iter().cycle().take(6000) {
+        let file = array_file(Path::new(name)).to_str().unwrap();
+        let mut bytes = std::fs::read(fixture(file)).unwrap();
+        for _ in 0..rng.random_range(1..4) {
+            let at = rng.random_range(0..bytes.len());
+            match rng.random_range(0..16) {
+                0 => bytes.truncate(at + 1),
+                1..4 => bytes[at..].iter_mut().take(4).for_each(|byte| *byte = 0xFF),
+                4..10 => bytes[at] = rng.random_range(0..16),
+                _ => bytes[at] = rng.random(),
+            }
+        }
+        put(folder.path(), file, &bytes);
+        let path = folder.path().join(name);
+        if let Ok(Some(matrix)) = SparseRows::read(&path) {
+            assert_eq!(matrix.offsets.last(), Some(&matrix.values.len()));
+            assert!(matrix.indices.iter().all(|&column| (column as usize) < matrix.columns));
+        }
+        // A sparse matrix may rightly have any shape, which its caller checks before it is made dense.
+        let data = offline(folder.path()).with_memory(1 << 20);
+        drop(ImageSource::Path(path.clone()).load(&data, &ImageOptions::default()));
+        if let Ok(reader) = MatrixReader::open(&path)
+            && reader.expected_rows() * reader.columns() < 1 << 18
+        {
+            drop(reader.transposed().and_then(MatrixReader::read_all));
+        }
+        // The offsets of 2²⁰ empty rows take 8 MiB.
+        assert!(LARGEST.get() < 9 << 20, "{} bytes for {}", LARGEST.get(), bytes.escape_ascii());
     }
 }

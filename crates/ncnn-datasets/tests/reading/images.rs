@@ -6,22 +6,22 @@ use ncnn_datasets::{Error, ImageOptions, ImageSource, Images, MatrixFormat, Matr
 
 use super::{idx, npy, offline, put, real_data};
 
-fn encoded(image: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
+pub(super) fn encoded(image: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
     let mut bytes = Cursor::new(Vec::new());
     image.into().write_to(&mut bytes, format).unwrap();
     bytes.into_inner()
 }
 
-fn flat(side: u32, level: u8) -> DynamicImage {
+pub(super) fn flat(side: u32, level: u8) -> DynamicImage {
     GrayImage::from_pixel(side, side, [level].into()).into()
 }
 
-fn load(path: &Path, options: ImageOptions) -> Result<Images, Error> {
+pub(super) fn load(path: &Path, options: ImageOptions) -> Result<Images, Error> {
     ImageSource::Path(path.to_owned()).load(&offline(path), &options)
 }
 
 /// Every pixel, from 0 to 255.
-fn levels(images: &Images) -> Vec<u8> {
+pub(super) fn levels(images: &Images) -> Vec<u8> {
     let mut values = vec![0.0; images.count() * images.pixels()];
     values
         .chunks_mut(images.pixels())

@@ -1,12 +1,15 @@
-//! The readers, on files that the tests write. Those named `real_data_*` are run with `--ignored`.
+//! The readers and writers, on small files. Those named `real_data_*` are run with `--ignored`.
 
+mod arrays;
 mod columns;
 mod damage;
 mod downloads;
 mod images;
 mod matrices;
 mod pixels;
+mod sets;
 mod tables;
+mod writing;
 
 use std::path::{Path, PathBuf};
 
@@ -17,6 +20,11 @@ fn put(folder: &Path, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     std::fs::write(&path, bytes).unwrap();
     path
+}
+
+/// A file that `fixtures/make.py` wrote.
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
 
 fn offline(folder: &Path) -> DataFolder {

@@ -13,7 +13,7 @@ fn load(path: &Path) -> Result<Images, Error> {
     ImageSource::Path(path.to_owned()).load(&offline(path), &ImageOptions::default())
 }
 
-fn values(images: &Images) -> Vec<f32> {
+pub(super) fn values(images: &Images) -> Vec<f32> {
     let mut values = vec![0.0; images.count() * images.pixels()];
     values.chunks_mut(images.pixels()).enumerate().for_each(|(at, out)| images.write_f32(at, out));
     values
@@ -28,7 +28,7 @@ fn assert_levels(name: &str, bytes: &[u8], expected: &[f32]) {
     assert!(found.len() == expected.len() && is_close, "{found:?}");
 }
 
-fn tiff_of(write: impl FnOnce(&mut TiffEncoder<&mut Cursor<Vec<u8>>>)) -> Vec<u8> {
+pub(super) fn tiff_of(write: impl FnOnce(&mut TiffEncoder<&mut Cursor<Vec<u8>>>)) -> Vec<u8> {
     let mut bytes = Cursor::new(Vec::new());
     write(&mut TiffEncoder::new(&mut bytes).unwrap());
     bytes.into_inner()
