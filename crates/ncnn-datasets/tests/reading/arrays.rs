@@ -84,6 +84,17 @@ fn other_versions_of_mat_say_how_to_save() {
     assert_refused(&fixture("level4.mat"), &["level 4", "-v7"]);
 }
 
+#[test]
+fn a_wrong_checksum_is_noticed() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut bytes = std::fs::read(fixture("many.mat")).unwrap();
+    // The first variable follows the header and its tag, and ends with its checksum.
+    let end = 136 + usize::from(bytes[132]);
+    bytes[end - 1] ^= 1;
+    put(folder.path(), "a.mat", bytes);
+    assert_refused(&folder.path().join("a.mat:float64"), &["damaged"]);
+}
+
 /// A big-endian file of one variable, `A`, whose elements of data are each a type and its bytes.
 fn big_endian_mat(flags: u32, shape: [u32; 2], data: &[(u32, &[u8])]) -> Vec<u8> {
     let element = |&(kind, bytes): &(u32, &[u8])| {

@@ -103,8 +103,13 @@ impl<R: Read> Elements<R> {
         Ok(Numbers { encoding: Encoding { number, is_big_endian: self.is_big_endian }, bytes })
     }
 
-    /// Passes over up to `bytes`. At the end of a compressed variable, that compares its checksum.
-    pub(super) fn skip(&mut self, bytes: u64) -> Result<(), String> {
+    /// Reads to the end of the variable, whatever length it claims, so that zlib compares its checksum.
+    pub(super) fn finish(&mut self) -> Result<(), String> {
+        self.source.set_limit(u64::MAX);
+        self.skip(u64::MAX)
+    }
+
+    fn skip(&mut self, bytes: u64) -> Result<(), String> {
         io::copy(&mut self.source.by_ref().take(bytes), &mut io::sink()).map(drop).map_err(damaged)
     }
 }

@@ -104,8 +104,7 @@ impl MatFile {
                 if body.word()? != MATRIX {
                     return Err(damaged("a compressed element is not an array"));
                 }
-                // One byte more lets a reader meet the end of the stream, and so its checksum.
-                let limit = u64::from(body.word()?) + 1;
+                let limit = u64::from(body.word()?);
                 body.source.set_limit(limit.min(body.source.limit()));
                 body
             }
@@ -140,7 +139,7 @@ impl MatFile {
             _ => read_dense(&mut body, &header).map(Content::Dense),
         };
         content
-            .and_then(|content| body.skip(u64::MAX).map(|()| content))
+            .and_then(|content| body.finish().map(|()| content))
             .map_err(|cause| format!("array `{}`: {cause}", name.escape_debug()))
     }
 }
