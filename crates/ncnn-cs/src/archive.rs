@@ -1,4 +1,4 @@
-//! Named matrices and one JSON header, as a safetensors file.
+//! Named matrices, lists of indices and one JSON header, as a safetensors file.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -36,6 +36,7 @@ struct Stored {
 #[derive(Default)]
 pub(crate) struct Archive {
     matrices: BTreeMap<String, Stored>,
+    indices: BTreeMap<String, Vec<u32>>,
     /// The constants of a model's architecture, which go into its header.
     pub(crate) architecture: serde_json::Value,
 }
@@ -48,6 +49,16 @@ pub(crate) struct Header<T> {
 
 pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::File(format!("the file is damaged, cut short or of another kind: {cause}"))
+}
+
+/// FNV-1a over words, which stays the same from release to release.
+pub(crate) fn digest(words: impl Iterator<Item = u32>) -> u64 {
+    let mix = |hash: u64, word| (hash ^ u64::from(word)).wrapping_mul(0x100_0000_01b3);
+    words.fold(0xcbf2_9ce4_8422_2325, mix)
+}
+
+pub(crate) fn digest_of(values: &[f32]) -> u64 {
+    digest(values.iter().map(|value| value.to_bits()))
 }
 
 impl Archive {
@@ -78,6 +89,20 @@ impl Archive {
             (found, Some(stored)) if found == shape => Ok(stored.values),
             (found, _) => Err(damaged(format!("`{name}` has the shape {found:?}, not {shape:?}"))),
         }
+    }
+
+    pub(crate) fn put_indices(&mut self, name: &str, indices: Vec<u32>) {
+        self.indices.insert(name.to_owned(), indices);
+    }
+
+    pub(crate) fn take_indices(&mut self, name: &str) -> Result<Vec<u32>, Error> {
+        self.indices.remove(name).ok_or_else(|| damaged(format!("it lacks `{name}`")))
+    }
+
+    /// FNV-1a over every value and index.
+    pub(crate) fn digest(&self) -> u64 {
+        let values = self.matrices.values().map(|stored| bytemuck::cast_slice(&stored.values));
+        digest(values.chain(self.indices.values().map(Vec::as_slice)).flatten().copied())
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {
@@ -132,7 +157,11 @@ impl Archive {
             let view = TensorView::new(Dtype::F32, shape.to_vec(), bytemuck::cast_slice(values));
             (name, view.expect("the values fill their shape"))
         });
-        safetensors::serialize(views, Some(HashMap::from([(KEY.to_owned(), header)])))
+        let lists = self.indices.iter().map(|(name, list)| {
+            let view = TensorView::new(Dtype::U32, vec![list.len()], bytemuck::cast_slice(list));
+            (name, view.expect("the indices fill their shape"))
+        });
+        safetensors::serialize(views.chain(lists), Some(HashMap::from([(KEY.to_owned(), header)])))
             .expect("the header is short")
     }
 
@@ -165,6 +194,10 @@ impl Archive {
         let header = Self::header(format, bytes)?;
         let mut archive = Self::default();
         for (name, view) in SafeTensors::deserialize(bytes).map_err(damaged)?.iter() {
+            if view.dtype() == Dtype::U32 {
+                archive.put_indices(name, bytemuck::pod_collect_to_vec(view.data()));
+                continue;
+            }
             let (Dtype::F32, &[(1..), columns @ (1..)]) = (view.dtype(), view.shape()) else {
                 return Err(damaged(format!("`{name}` is not a matrix of f32")));
             };

@@ -26,6 +26,12 @@ impl Bounds {
         }
     }
 
+    /// Takes away a solver's `bounds` and `clip`, and gives the range that they kept images in.
+    pub(crate) fn lift(bounds: &mut Option<Self>, clip: &mut bool) -> [f32; 2] {
+        let range = Self::range(bounds.take());
+        if std::mem::take(clip) { range.map(|bound| bound.clamp(0.0, 1.0)) } else { range }
+    }
+
     pub(crate) fn check(bounds: Option<Self>) -> Result<(), Error> {
         let Some(Self::Box([low, high])) = bounds else { return Ok(()) };
         let holds = low < high && low.is_finite() && high.is_finite();

@@ -3,7 +3,7 @@
 use ncnn_kernels::{Linalg, checked};
 use serde::{Deserialize, Serialize};
 
-use crate::archive::{Archive, Format};
+use crate::archive::{Archive, Format, digest_of};
 use crate::learning::{Driver, State, Training, TrainingData};
 use crate::{Error, ImageSet, Method, Next, Supervisor};
 
@@ -34,13 +34,6 @@ struct Header {
     curve: Vec<(usize, f64)>,
 }
 
-/// FNV-1a over words, which stays the same from release to release.
-fn digest(values: &[f32]) -> u64 {
-    let mix =
-        |hash: u64, value: &f32| (hash ^ u64::from(value.to_bits())).wrapping_mul(0x100_0000_01b3);
-    values.iter().fold(0xcbf2_9ce4_8422_2325, mix)
-}
-
 pub(crate) struct Supervised<'a, B: Linalg> {
     pub(crate) supervisor: &'a mut dyn Supervisor,
     pub(crate) method: &'a Method,
@@ -57,7 +50,7 @@ impl<B: Linalg> Supervised<'_, B> {
             seed: data.seed,
             images: data.all.count(),
             noise_std: data.sensing.noise_std(),
-            digests: [data.sensing.fingerprint(), &data.moments.mean, &data.truth].map(digest),
+            digests: [data.sensing.digest(), digest_of(&data.moments.mean), digest_of(&data.truth)],
         }
     }
 

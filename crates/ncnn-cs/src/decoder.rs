@@ -1,12 +1,13 @@
 //! What every method has in common.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use burn::Tensor;
 use ncnn_kernels::{Linalg, checked, to_tensor};
 use rayon::prelude::*;
 
-use crate::{Error, error};
+use crate::{Error, Operator, Structure, error};
 
 /// Turns readings into images.
 pub trait Decoder: Send + Sync {
@@ -61,7 +62,8 @@ impl From<Vec<f32>> for Recovery {
 /// Joins batches.
 impl FromIterator<Self> for Recovery {
     fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
-        let mut whole = Self::default();
+        let mut parts = parts.into_iter();
+        let mut whole = parts.next().unwrap_or_default();
         for part in parts {
             whole.images.extend(part.images);
             whole.stops.extend(part.stops);
@@ -108,6 +110,46 @@ pub(crate) fn in_batches<B: Linalg>(
         true => measured.par_chunks(host_batch * measurements).map(&solve).collect(),
         false => measured.chunks(DEVICE_BATCH * measurements).map(&solve).collect(),
     })?;
+    joined(parts)
+}
+
+/// From this many pixels on, an image keeps every thread busy, and so images take turns.
+const LARGE_IMAGE: usize = 1 << 19;
+/// Pixels in a batch of small images.
+const BATCH_PIXELS: usize = 1 << 15;
+/// Images that share each pass over a dense matrix.
+const DENSE_BATCH: usize = 64;
+
+/// As [`in_batches`], for work that stays on the host with its `operator`.
+pub(crate) fn in_host_batches(
+    operator: &dyn Operator,
+    measured: &[f32],
+    solve: impl Fn(&[f32]) -> Recovery + Sync,
+) -> Result<Recovery, Error> {
+    let (measurements, pixels) = (operator.measurements(), operator.shape().pixels());
+    error::rows("measurements", measured, measurements)?;
+    let images = match operator.structure() {
+        Structure::Dense(_) => DENSE_BATCH,
+        _ => BATCH_PIXELS.div_ceil(pixels),
+    };
+    joined(match images * pixels >= LARGE_IMAGE {
+        true => measured.chunks(images * measurements).map(&solve).collect(),
+        false => measured.par_chunks(images * measurements).map(&solve).collect(),
+    })
+}
+
+/// What `make` gives, the first time. Unlike `get_or_init` it never waits, which a rayon task must not.
+pub(crate) fn lazily<T>(
+    cell: &OnceLock<T>,
+    make: impl FnOnce() -> Result<T, Error>,
+) -> Result<&T, Error> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}
+
+fn joined(parts: Vec<Recovery>) -> Result<Recovery, Error> {
     let whole = Recovery::from_iter(parts);
     match error::rows("pixels", &whole.images, 1) {
         Ok(_) => Ok(whole),

@@ -85,6 +85,19 @@ pub(crate) fn require_iterations(key: &'static str, count: usize) -> Result<(), 
     require_count(key, count, 100_000_000)
 }
 
+/// Refuses a matrix whose products would leave the range of `f32`.
+pub(crate) fn require_scale(entries: &[f32]) -> Result<(), Error> {
+    // The bits of positive floats sort as they do, and a maximum of integers vectorises.
+    let largest =
+        entries.iter().map(|entry| entry.abs().to_bits()).max().map_or(0.0, f32::from_bits);
+    if (1e-12..=1e12).contains(&largest) {
+        return Ok(());
+    }
+    Err(Error::Unusable(format!(
+        "the matrix's largest entry is {largest:e}, but it must be from 1e-12 to 1e12"
+    )))
+}
+
 /// Checks that `values` are finite and fill rows of `length`, and counts the rows.
 pub(crate) fn rows(what: &'static str, values: &[f32], length: usize) -> Result<usize, Error> {
     if !values.len().is_multiple_of(length) {

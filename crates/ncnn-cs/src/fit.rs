@@ -96,7 +96,8 @@ impl Method {
         let driver = &mut Supervised { supervisor, method: self, data: &data, device };
         let Learned { weights, curve, yardstick } = learner.train(&data, driver, device)?;
         let recovered = weights.recover(&data.measured)?.images;
-        let (mut guard, linear) = yardstick.map(|it| (it.guard, it.recovered)).unzip();
+        let (guard, linear) = yardstick.map(|it| (it.guard, it.recovered)).unzip();
+        let mut guard = guard.flatten();
         if let Some(guard) = &mut guard {
             guard.set_usual(&data.measured, &data.sensing.noiseless(&recovered)?);
         }

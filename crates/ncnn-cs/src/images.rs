@@ -30,10 +30,17 @@ pub trait ImageSet: Sync {
         None
     }
 
+    /// If they are crops, the larger image that each is from. Those are numbered from 0, with no
+    /// gap. Validation then takes whole ones.
+    fn sources(&self) -> Option<&[usize]> {
+        None
+    }
+
     /// The images at `indices`, one after another.
     fn gather(&self, indices: &[usize]) -> Vec<f32> {
         let mut values = vec![0.0; indices.len() * self.pixels()];
-        let rows = values.par_chunks_mut(self.pixels()).zip(indices).with_min_len(64);
+        let rows = values.par_chunks_mut(self.pixels()).zip(indices);
+        let rows = rows.with_min_len((1_usize << 16).div_ceil(self.pixels()));
         rows.for_each(|(out, &index)| self.write(index, out));
         values
     }
@@ -80,7 +87,8 @@ pub struct Selection<'a> {
 impl Selection<'_> {
     /// The images, a few megabytes at a time.
     pub fn batches(&self) -> impl Iterator<Item = Vec<f32>> {
-        let size = ((1 << 21) / self.pixels()).clamp(256, 2048);
+        let least = (1_usize << 24).div_ceil(self.pixels()).min(256);
+        let size = ((1 << 21) / self.pixels()).clamp(least, 2048);
         self.indices.chunks(size).map(|indices| self.set.gather(indices))
     }
 }

@@ -11,8 +11,9 @@
 //! | [`Unrolled`] | yes | data-consistency steps with learned denoisers; the most accurate |
 //! | [`Ncnn`] | yes | the paper's non-overlapping network |
 //!
-//! A solver sees the measurement as an [`Operator`]. [`Lasso`] and [`TotalVariation`] take any; the
-//! others need the rows of a matrix.
+//! [`Sensing`] lists the operators, and a solver takes any [`Operator`] of your own too. Only [`Omp`]
+//! and [`Ncnn`] need one that is small enough to be made into a matrix. [`Colour`] recovers colour
+//! images with any decoder.
 //!
 //! Images and readings are row-major `f32`, one after another, on any scale; see [`Levels`]. The
 //! crate opens no files; work runs on the current rayon pool, and does not depend on its size.
@@ -40,10 +41,12 @@ mod archive;
 mod basis;
 mod bounds;
 mod checkpoint;
+mod colour;
 mod decoder;
 mod error;
 mod factor;
 mod fit;
+mod image_map;
 mod images;
 mod learning;
 mod levels;
@@ -52,14 +55,19 @@ mod methods;
 mod metrics;
 mod model;
 mod operator;
+mod penalised;
+mod primal_dual;
 mod recipe;
+mod rows;
 mod sensing;
 mod shape;
+mod spectrum;
 mod supervisor;
+mod transform;
 
-pub use admm::Lambda;
 pub use basis::Basis;
 pub use bounds::Bounds;
+pub use colour::Colour;
 pub use decoder::{Decoder, Recovery, Stop};
 pub use error::Error;
 pub use fit::{Fitted, Trained};
@@ -70,7 +78,10 @@ pub use method::Method;
 pub use methods::*;
 pub use metrics::{Quality, Window, mean_psnr};
 pub use model::{Model, Origin, Screening};
-pub use operator::{LeastSquares, Metric, Operator, Solution, Solve};
+pub use operator::{
+    ConjugateGradients, HadamardOrder, Operator, SparseMatrix, Structure, Target, variable_density,
+};
+pub use penalised::Lambda;
 pub use sensing::Sensing;
 pub use shape::Shape;
 pub use supervisor::{Next, Supervisor, Unsupervised};

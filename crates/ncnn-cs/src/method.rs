@@ -1,8 +1,11 @@
 //! The list of methods.
 
+use std::sync::Arc;
+
 use ncnn_kernels::{Kernels, checked};
 use serde::{Deserialize, Serialize};
 
+use crate::operator::Measurement;
 use crate::recipe::{Learner, Problem, Recipe, Solver};
 use crate::{Decoder, Error, Operator, Sensing, Shape, methods};
 
@@ -42,6 +45,12 @@ macro_rules! list {
                 }
             }
 
+            fn recipe_mut(&mut self) -> &mut dyn Recipe {
+                match self {
+                    $(Self::$variant(settings) => settings,)+
+                }
+            }
+
             pub(crate) fn kind<B: Kernels>(&self) -> Kind<'_, B> {
                 match self {
                     $(Self::$variant(settings) => Kind::$kind(settings),)+
@@ -67,6 +76,16 @@ impl Method {
         self.recipe().version()
     }
 
+    /// Replaces a default by what it stands for, where the other settings decide that.
+    pub fn resolve(&mut self) {
+        self.recipe_mut().resolve();
+    }
+
+    /// Lifts a solver's `bounds` and `clip`, and gives the range that they kept images in.
+    pub fn lift_limits(&mut self) -> [f32; 2] {
+        self.recipe_mut().lift_limits()
+    }
+
     /// Whether it looks at training images.
     pub fn needs_images(&self) -> bool {
         self.is_learned() || self.recipe().is_tuned()
@@ -82,9 +101,15 @@ impl Method {
         self.recipe().check(measurements)
     }
 
-    /// Roughly the most bytes that fitting takes, beside the training images themselves.
+    /// Roughly the most bytes that fitting takes with a dense matrix, beside the training images
+    /// themselves.
     pub fn memory(&self, shape: Shape, measurements: usize, images: usize) -> u64 {
-        self.recipe().memory(Problem { shape, measurements, images }) as u64
+        self.recipe().memory(Problem { shape, measurements, images, is_dense: true }) as u64
+    }
+
+    /// As [`memory`](Self::memory), with any other operator.
+    pub fn memory_without_matrix(&self, shape: Shape, measurements: usize, images: usize) -> u64 {
+        self.recipe().memory(Problem { shape, measurements, images, is_dense: false }) as u64
     }
 
     /// The decoder of a method that [needs no images](Self::needs_images).
@@ -93,19 +118,20 @@ impl Method {
         sensing: &Sensing,
         device: &B::Device,
     ) -> Result<Box<dyn Decoder>, Error> {
-        self.decoder_for(sensing.operator::<B>(device), sensing.noise_std())
+        self.decoder_for::<B>(sensing.operator(), sensing.noise_std(), device)
     }
 
     /// As [`decoder`](Self::decoder), for any operator.
     pub fn decoder_for<B: Kernels>(
         &self,
-        operator: Box<dyn Operator<B>>,
+        operator: Arc<dyn Operator>,
         noise_std: f32,
+        device: &B::Device,
     ) -> Result<Box<dyn Decoder>, Error> {
         match self.kind::<B>() {
-            Kind::Solver(solver) => {
-                checked::<B, _>(&operator.device(), || solver.prepare(operator, noise_std))?
-            }
+            Kind::Solver(solver) => checked::<B, _>(device, || {
+                solver.prepare(&Measurement { operator, noise_std }, device)
+            })?,
             Kind::Learner(_) => {
                 Err(Error::Unusable("this method has to be trained on images first".into()))
             }

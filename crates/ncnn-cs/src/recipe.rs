@@ -5,7 +5,8 @@ use rand::Rng;
 
 use crate::archive::Archive;
 use crate::learning::{Curve, Driver, TrainingData, Yardstick};
-use crate::{Decoder, Error, ImageSet, Operator, Sensing, Shape};
+use crate::operator::{Measurement, is_derivable};
+use crate::{Decoder, Error, ImageSet, Sensing, Shape};
 
 /// A problem's sizes.
 #[derive(Clone, Copy)]
@@ -13,6 +14,8 @@ pub(crate) struct Problem {
     pub(crate) shape: Shape,
     pub(crate) measurements: usize,
     pub(crate) images: usize,
+    /// Whether the operator is a dense matrix.
+    pub(crate) is_dense: bool,
 }
 
 impl Problem {
@@ -20,6 +23,16 @@ impl Problem {
     pub(crate) fn matrix_bytes(self, copies: f64) -> f64 {
         let rows = self.measurements as f64;
         4.0 * (copies * rows + 3000.0) * self.shape.pixels() as f64 + 56.0 * rows * rows
+    }
+
+    /// The bytes of so many `planes` of the image's size.
+    pub(crate) fn plane_bytes(self, planes: f64) -> f64 {
+        4.0 * planes * self.shape.pixels().max(self.measurements) as f64
+    }
+
+    /// Whether the operator is a dense matrix, or small enough to be made into one.
+    pub(crate) fn has_matrix(self) -> bool {
+        self.is_dense || is_derivable(self.measurements, self.shape)
     }
 }
 
@@ -33,6 +46,14 @@ pub(crate) trait Recipe {
 
     /// Roughly the most bytes that fitting takes, beside the training images themselves.
     fn memory(&self, problem: Problem) -> f64;
+
+    /// Replaces a default by what it stands for, where the other settings decide that.
+    fn resolve(&mut self) {}
+
+    /// Lifts whatever limits a solver puts on the levels, and gives those limits.
+    fn lift_limits(&mut self) -> [f32; 2] {
+        crate::Bounds::range(None)
+    }
 
     /// Whether a solver is [tuned](Solver::tune) on training images.
     fn is_tuned(&self) -> bool {
@@ -55,8 +76,8 @@ pub(crate) struct Tuned {
 pub(crate) trait Solver<B: Linalg> {
     fn prepare(
         &self,
-        operator: Box<dyn Operator<B>>,
-        noise_std: f32,
+        measurement: &Measurement,
+        device: &B::Device,
     ) -> Result<Box<dyn Decoder>, Error>;
 
     /// As [`prepare`](Self::prepare), with training images to choose settings on.
@@ -67,7 +88,7 @@ pub(crate) trait Solver<B: Linalg> {
         _rng: &mut dyn Rng,
         device: &B::Device,
     ) -> Result<Tuned, Error> {
-        let decoder = self.prepare(sensing.operator(device), sensing.noise_std())?;
+        let decoder = self.prepare(&sensing.measurement(), device)?;
         Ok(Tuned { decoder, lambda: None })
     }
 }
@@ -113,6 +134,7 @@ pub(crate) trait Learner<B: Linalg> {
     fn load(
         &self,
         archive: &mut Archive,
-        operator: &dyn Operator<B>,
+        sensing: &Sensing,
+        device: &B::Device,
     ) -> Result<Box<dyn Weights>, Error>;
 }

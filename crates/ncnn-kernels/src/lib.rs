@@ -22,8 +22,8 @@
 //! | `Autodiff<B>`, for one of those | | `B`'s products, blocks, loss and convolutions, forward and backward |
 //! | `Autodiff<B>`, for any other burn backend | `burn` | the defaults, which burn differentiates |
 //!
-//! With no feature, only [`simd`], [`linalg`], [`adam`] and the slices of [`neurons`] are built, and
-//! burn is not.
+//! With no feature, only [`simd`], [`linalg`], [`thin`], [`adam`] and the slices of [`neurons`] are
+//! built, and burn is not.
 //!
 //! ```
 //! # #[cfg(feature = "flex")] {
@@ -51,6 +51,7 @@ pub mod gpu;
 pub mod linalg;
 pub mod neurons;
 pub mod simd;
+pub mod thin;
 
 #[cfg(feature = "burn")]
 mod autodiff;

@@ -5,6 +5,7 @@
 //! | [`sensing::Train`] | learns a decoder from images |
 //! | [`sensing::Measure`] | simulates the readings of images |
 //! | [`sensing::Recover`] | turns readings into images |
+//! | [`sensing::Patterns`] | writes the patterns for an instrument |
 //! | [`regression::Fit`] | fits a model of a table, and scores it |
 //! | [`regression::Predict`] | predicts a table's rows |
 //!

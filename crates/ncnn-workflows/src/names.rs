@@ -2,10 +2,8 @@
 
 use std::path::Path;
 
-use ncnn_datasets::MatrixFormat;
-
 use crate::Error;
-use crate::error::{refuse, require};
+use crate::error::require;
 
 /// Extensions that promise a format. Any other, such as that of `run.2` or `price.model`, is part of a name.
 const FORMATS: [&str; 51] = [
@@ -30,15 +28,4 @@ pub(crate) fn require_no_format(path: &Path, help: &str) -> Result<(), Error> {
         path.display()
     );
     Ok(())
-}
-
-/// The format of a file of rows of numbers. A stream whose name says nothing gets CSV.
-pub(crate) fn array_format(path: &Path) -> Result<MatrixFormat, Error> {
-    match MatrixFormat::of(path) {
-        Some(format) => Ok(format),
-        None if ncnn_report::is_stream(path) => {
-            require_no_format(path, "end the name in .npy or .csv").map(|()| MatrixFormat::Csv)
-        }
-        None => refuse!("cannot write {}: the name must end in .npy or .csv", path.display()),
-    }
 }

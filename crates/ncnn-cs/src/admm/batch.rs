@@ -5,11 +5,13 @@ use ncnn_kernels::linalg::dot;
 use ncnn_kernels::{Split, SplitOps, SplitStep, to_tensor, to_vec};
 
 use super::gap::{self, Gap, Residual, TermValues};
+use super::least_squares::Solution;
 use super::problem::{Admm, FirstGuess};
-use super::settings::{Lambda, Settings};
 use super::term::Term;
 use crate::decoder::{in_batches, upload};
-use crate::{Decoder, Error, Recovery, Solution, Stop};
+use crate::penalised::Settings;
+use crate::rows::{retain, row};
+use crate::{Error, Recovery, Stop};
 
 const RELAXATION: f32 = 1.85;
 /// Iterations between two looks at the duality gap.
@@ -46,30 +48,31 @@ impl HostSplit {
     }
 }
 
-impl<B: SplitOps> Decoder for Admm<B> {
-    fn recover(&self, measured: &[f32]) -> Result<Recovery, Error> {
-        // Fewer images are still shared among the threads.
-        let batch = if measured.len() > 256 * self.measurements { 128 } else { 32 };
-        in_batches::<B>(&self.device, measured, self.measurements, batch, |batch| self.solve(batch))
-    }
-}
+/// The `lambda` for one image's readings. With none, it is [scaled](Admm::scaled_lambda).
+pub(crate) type Weigh<'a> = &'a (dyn Fn(&[f32]) -> Option<f32> + Sync);
 
 impl<B: SplitOps> Admm<B> {
-    fn start(&self, measured: &[f32]) -> Active<B> {
+    pub(crate) fn recover(&self, measured: &[f32], weigh: Weigh) -> Result<Recovery, Error> {
+        // Fewer images are still shared among the threads.
+        let batch = if measured.len() > 256 * self.measurements { 128 } else { 32 };
+        in_batches::<B>(&self.device, measured, self.measurements, batch, |batch| {
+            self.solve(batch, weigh)
+        })
+    }
+
+    fn start(&self, measured: &[f32], weigh: Weigh) -> Active<B> {
         let FirstGuess { readings, unknowns, sizes } = self.first_guess(measured);
-        let lambda = |size: &f32| match self.settings.lambda {
-            Lambda::Value(lambda) => lambda,
-            _ => self.scaled_lambda(*size),
-        };
-        let rho = |size| self.limited(1.5 * lambda(size) / size);
+        let lambda = |(own, &size)| weigh(own).unwrap_or_else(|| self.scaled_lambda(size));
+        let lambdas = Vec::from_iter(measured.chunks(self.measurements).zip(&sizes).map(lambda));
+        let rho = |(lambda, size): (&f32, &f32)| self.limited(1.5 * lambda / size);
         let zeros = |term: &Term<B>| {
             let zeros = Tensor::zeros([sizes.len(), term.parts.len(), self.pixels], &self.device);
             Split { copy: zeros.clone(), anchor: zeros }
         };
         let mut active = Active {
             indices: (0..sizes.len()).collect(),
-            lambdas: sizes.iter().map(lambda).collect(),
-            rhos: sizes.iter().map(rho).collect(),
+            rhos: lambdas.iter().zip(&sizes).map(rho).collect(),
+            lambdas,
             readings: to_vec(readings),
             splits: self.terms.iter().map(zeros).collect(),
         };
@@ -78,7 +81,7 @@ impl<B: SplitOps> Admm<B> {
     }
 
     fn limited(&self, rho: f32) -> f32 {
-        let typical = self.least_squares.typical_eigenvalue();
+        let typical = self.least_squares.median_eigenvalue;
         rho.clamp(1e-12 * typical, 1e4 * typical)
     }
 
@@ -156,9 +159,9 @@ impl<B: SplitOps> Admm<B> {
         converged
     }
 
-    fn solve(&self, measured: &[f32]) -> Recovery {
+    fn solve(&self, measured: &[f32], weigh: Weigh) -> Recovery {
         let Settings { max_iterations, clip, .. } = self.settings;
-        let mut active = self.start(measured);
+        let mut active = self.start(measured, weigh);
         let rank = active.readings.len() / active.indices.len();
         // Small problems are solved to rounding, which costs nothing.
         let least = (2_000_000 / (self.pixels * rank)).clamp(2 * ROUND, 200).min(max_iterations);
@@ -241,21 +244,4 @@ impl<B: SplitOps> Admm<B> {
             }
         }
     }
-}
-
-fn row(values: &[f32], count: usize, index: usize) -> &[f32] {
-    let length = values.len() / count;
-    &values[index * length..][..length]
-}
-
-/// Keeps the rows that `keep` marks.
-fn retain<T: Copy>(values: &mut Vec<T>, keep: &[bool]) {
-    let (length, mut end) = (values.len() / keep.len(), 0);
-    for index in (0..keep.len()).filter(|&index| keep[index]) {
-        if end < index * length {
-            values.copy_within(index * length..(index + 1) * length, end);
-        }
-        end += length;
-    }
-    values.truncate(end);
 }

@@ -4,17 +4,17 @@ use burn::Tensor;
 use ncnn_kernels::{Linalg, Split, to_vec};
 
 use super::gap::{self, Rule};
-use super::settings::{Lambda, Penalty, Settings};
+use super::least_squares::{Diagonalised, LeastSquares, Metric};
 use super::term::Term;
-use crate::basis::Separable;
 use crate::decoder::upload;
-use crate::error::require;
-use crate::operator::Diagonalised;
-use crate::{Basis, Bounds, Error, LeastSquares, Metric, Operator};
+use crate::image_map::{ImageMap, gradient_spectrum};
+use crate::penalised::{Penalty, Settings};
+use crate::transform::Analysis;
+use crate::{Basis, Bounds, Error, Shape};
 
 /// The pixels' copy is held less firmly than their gradient's.
 const PIXEL_STIFFNESS: f32 = 0.09;
-/// [`Lambda::Scaled`], over the product of a typical eigenvalue and a typical coefficient.
+/// [`Lambda::Scaled`](crate::Lambda::Scaled), over the product of a typical eigenvalue and a typical coefficient.
 const SCALED: f32 = 0.02;
 
 pub(crate) struct Admm<B: Linalg> {
@@ -22,7 +22,7 @@ pub(crate) struct Admm<B: Linalg> {
     pub(super) terms: Vec<Term<B>>,
     /// A basis with no bounds is changed to at the start, and so is part of this.
     pub(super) metric: Metric<B>,
-    pub(super) least_squares: Box<dyn LeastSquares<B>>,
+    pub(super) least_squares: LeastSquares<B>,
     pub(super) measurements: usize,
     pub(super) pixels: usize,
     pub(super) device: B::Device,
@@ -39,17 +39,15 @@ pub(super) struct FirstGuess<B: Linalg> {
 }
 
 impl<B: Linalg> Admm<B> {
-    pub(crate) fn new(settings: Settings, operator: Box<dyn Operator<B>>) -> Result<Self, Error> {
-        settings.check()?;
-        require(
-            settings.lambda != Lambda::Auto,
-            "lambda",
-            "can be \"auto\" only with training images",
-        )?;
-        let shape = operator.shape();
+    pub(crate) fn new(
+        settings: Settings,
+        matrix: &[f32],
+        shape: Shape,
+        device: &B::Device,
+    ) -> Result<Self, Error> {
         let pixels = shape.pixels();
-        let device = operator.device();
-        let analysis = |basis: Basis| basis.analysis::<B>(shape, &device);
+        let device = device.clone();
+        let analysis = |basis| ImageMap::basis(basis, shape, &device);
         let bounded = |weight, stiffness| Term {
             parts: vec![analysis(Basis::Pixel)],
             rule: Rule { weight, stiffness, bounds: Bounds::range(settings.bounds) },
@@ -74,9 +72,11 @@ impl<B: Linalg> Admm<B> {
                 (terms, on_pixels(Basis::Pixel, vec![0.5; pixels]))
             }
             (Penalty::Gradient, _) => {
-                let gradient = penalised(Separable::gradient(shape, &device));
-                let inverse = Separable::<B>::gradient_spectrum(shape)
-                    .map(|value| (value + PIXEL_STIFFNESS).recip());
+                let gradient = penalised(
+                    Analysis::gradient(shape).map(|it| ImageMap::new(it, &device)).into(),
+                );
+                let inverse =
+                    gradient_spectrum(shape).map(|value| (value + PIXEL_STIFFNESS).recip());
                 (
                     vec![bounded(0.0, PIXEL_STIFFNESS), gradient],
                     on_pixels(Basis::Dct, inverse.collect()),
@@ -86,8 +86,8 @@ impl<B: Linalg> Admm<B> {
         Ok(Self {
             settings,
             terms,
-            measurements: operator.measurements(),
-            least_squares: operator.least_squares(metric.clone())?,
+            measurements: matrix.len() / pixels,
+            least_squares: LeastSquares::new(matrix, pixels, &metric, &device)?,
             metric,
             pixels,
             device,
@@ -98,7 +98,7 @@ impl<B: Linalg> Admm<B> {
         let count = measured.len() / self.measurements;
         let readings =
             self.least_squares.readings(upload(measured, self.measurements, &self.device));
-        let rhos = vec![0.01 * self.least_squares.typical_eigenvalue(); count];
+        let rhos = vec![0.01 * self.least_squares.median_eigenvalue; count];
         let solve = self.least_squares.for_readings(readings.clone(), &rhos);
         let unknowns = solve(Tensor::zeros([count, self.pixels], &self.device)).unknowns;
         let coefficients = to_vec(self.terms[self.terms.len() - 1].apply(&unknowns));
@@ -107,13 +107,13 @@ impl<B: Linalg> Admm<B> {
         FirstGuess { readings, unknowns, sizes }
     }
 
-    /// [`Lambda::Scaled`], for an image of this [size](FirstGuess::sizes).
+    /// [`Lambda::Scaled`](crate::Lambda::Scaled), for an image of this [size](FirstGuess::sizes).
     pub(super) fn scaled_lambda(&self, size: f32) -> f32 {
-        (SCALED * self.least_squares.typical_eigenvalue() * size).max(1e-30)
+        (SCALED * self.least_squares.median_eigenvalue * size).max(1e-30)
     }
 
-    /// The mean of [`Lambda::Scaled`] over these readings.
-    pub(super) fn typical_lambda(&self, measured: &[f32]) -> f32 {
+    /// The mean of [`Lambda::Scaled`](crate::Lambda::Scaled) over these readings.
+    pub(crate) fn typical_lambda(&self, measured: &[f32]) -> f32 {
         let sizes = self.first_guess(measured).sizes;
         self.scaled_lambda(sizes.iter().sum::<f32>() / sizes.len() as f32)
     }

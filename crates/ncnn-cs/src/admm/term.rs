@@ -4,11 +4,11 @@ use burn::Tensor;
 use ncnn_kernels::Linalg;
 
 use super::gap::Rule;
-use crate::basis::Separable;
+use crate::image_map::ImageMap;
 
 /// One `g(K y)`. The first term's `K` is the identity, and the last one carries the penalty.
 pub(super) struct Term<B: Linalg> {
-    pub(super) parts: Vec<Separable<B>>,
+    pub(super) parts: Vec<ImageMap<B>>,
     pub(super) rule: Rule,
 }
 
@@ -25,7 +25,7 @@ impl<B: Linalg> Term<B> {
 
     pub(super) fn adjoint(&self, values: Tensor<B, 3>) -> Tensor<B, 2> {
         let [count, _, pixels] = values.dims();
-        let part = |(index, part): (usize, &Separable<B>)| {
+        let part = |(index, part): (usize, &ImageMap<B>)| {
             part.adjoint(values.clone().narrow(1, index, 1).reshape([count, pixels]))
         };
         self.parts.iter().enumerate().map(part).reduce(Tensor::add).expect("a term has a part")

@@ -6,9 +6,9 @@ use ncnn_kernels::{Linalg, to_vec};
 
 use crate::archive::Archive;
 use crate::decoder::{in_batches, upload};
-use crate::operator::require_rows;
-use crate::operator::spectrum::rotate_exactly;
-use crate::{Decoder, Error, Operator, Recovery};
+use crate::operator::require_matrix;
+use crate::spectrum::rotate_exactly;
+use crate::{Decoder, Error, Recovery, Sensing};
 
 /// It works on whitened readings `z = Q y + noise`, where `Q` has orthonormal rows, so the matrix's
 /// scale, mean and repeated rows do not matter.
@@ -40,10 +40,10 @@ impl<B: Linalg> Estimator<B> {
     }
 
     /// `Q`.
-    pub(crate) fn rows(&self, operator: &dyn Operator<B>) -> Result<Tensor<B, 2>, Error> {
-        let pixels = operator.shape().pixels();
-        let matrix = rows_of(require_rows(operator, "a linear estimate")?, pixels);
-        let rows = rotate_exactly(&to_vec(self.whitening.clone()), matrix);
+    pub(crate) fn rows(&self, sensing: &Sensing) -> Result<Tensor<B, 2>, Error> {
+        let (operator, pixels) = (sensing.operator(), sensing.shape().pixels());
+        let matrix = require_matrix(&*operator, "this model")?;
+        let rows = rotate_exactly(&to_vec(self.whitening.clone()), rows_of(&matrix, pixels));
         Ok(upload(rows, pixels, &self.gain.device()))
     }
 
@@ -59,13 +59,16 @@ impl<B: Linalg> Estimator<B> {
         archive.put_values("range", self.range.to_vec(), 2);
     }
 
-    pub(crate) fn load(archive: &mut Archive, operator: &dyn Operator<B>) -> Result<Self, Error> {
-        let device = &operator.device();
-        let pixels = operator.shape().pixels();
+    pub(crate) fn load(
+        archive: &mut Archive,
+        sensing: &Sensing,
+        device: &B::Device,
+    ) -> Result<Self, Error> {
+        let pixels = sensing.shape().pixels();
         let [rank, _] = archive.shape("gain")?;
         let range = archive.take_values("range", [1, 2])?;
         Ok(Self {
-            whitening: archive.take("whitening", [operator.measurements(), rank], device)?,
+            whitening: archive.take("whitening", [sensing.measurements(), rank], device)?,
             mean: archive.take("mean", [1, pixels], device)?,
             centre: archive.take("centre", [1, rank], device)?,
             gain: archive.take("gain", [rank, pixels], device)?,

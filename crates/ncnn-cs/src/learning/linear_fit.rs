@@ -5,14 +5,13 @@ use faer::Mat;
 use ncnn_kernels::linalg::rows_of;
 use ncnn_kernels::{Linalg, to_vec};
 
-use super::data::TrainingData;
+use super::data::{TrainingData, Yardstick};
 use super::estimator::Estimator;
 use super::guard::Guard;
 use super::statistics::Statistics;
 use crate::decoder::upload;
 use crate::factor::{inverse_root, narrow, widen};
-use crate::operator::require_rows;
-use crate::operator::spectrum::{Spectrum, rotate_exactly};
+use crate::spectrum::{Spectrum, rotate_exactly};
 use crate::{Decoder, Error, ImageSet};
 
 /// The sample covariance's shares that validation chooses among.
@@ -38,13 +37,6 @@ struct Choice<B: Linalg> {
     validation_psnr: f64,
     /// `L⁻¹`, where `L Lᵀ` is the covariance of `z`.
     root: Tensor<B, 2>,
-}
-
-/// What a model's results and readings are held against.
-pub(crate) struct Yardstick {
-    /// What the linear decoder recovers of the validation images.
-    pub(crate) recovered: Vec<f32>,
-    pub(crate) guard: Guard,
 }
 
 /// `Q C Qᵀ`, from `cross = Q C`.
@@ -73,9 +65,8 @@ fn gain<B: Linalg>(root: &Tensor<B, 2>, cross: Tensor<B, 2>) -> Tensor<B, 2> {
 
 impl<B: Linalg> LinearFit<B> {
     pub(crate) fn new(data: &TrainingData, device: &B::Device) -> Result<Self, Error> {
-        let operator = data.sensing.operator::<B>(device);
-        let pixels = operator.shape().pixels();
-        let matrix = rows_of(require_rows(&*operator, "a linear estimate")?, pixels);
+        let pixels = data.sensing.shape().pixels();
+        let matrix = rows_of(data.sensing.matrix(), pixels);
         let spectrum = Spectrum::new(matrix, matrix)?;
         let noise =
             spectrum.squares.iter().map(|square| data.sensing.noise_std() / square.sqrt() as f32);
@@ -127,7 +118,7 @@ impl<B: Linalg> LinearFit<B> {
         };
         let Estimator { whitening, centre, .. } = &self.estimator;
         Ok(Yardstick {
-            guard: Guard::new(standardised(whitening), standardised(centre), &data.measured),
+            guard: Some(Guard::new(standardised(whitening), standardised(centre), &data.measured)),
             recovered: self.estimator.recover(&data.measured)?.images,
         })
     }

@@ -6,10 +6,14 @@ mod estimator;
 pub(crate) mod guard;
 mod linear_fit;
 mod moments;
+mod power;
+mod stationary;
 mod statistics;
 
-pub(crate) use data::TrainingData;
+pub(crate) use data::{TrainingData, Yardstick};
 pub use driver::CurveOf;
 pub(crate) use driver::{Curve, Driver, State, Training};
 pub(crate) use estimator::Estimator;
-pub(crate) use linear_fit::{LinearFit, Yardstick};
+pub(crate) use linear_fit::LinearFit;
+pub(crate) use power::PowerSpectrum;
+pub(crate) use stationary::{Normalised, Stationary};

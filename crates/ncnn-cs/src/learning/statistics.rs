@@ -5,6 +5,7 @@ use ncnn_kernels::{Linalg, to_vec};
 
 use super::data::TrainingData;
 use crate::decoder::upload;
+use crate::image_map::ImageMap;
 use crate::{Basis, ImageSet};
 
 /// Added to each pixel's variance in the prior, as a share of the mean variance.
@@ -27,7 +28,7 @@ impl<B: Linalg> Statistics<B> {
         let deviations = data.moments.variances.iter().map(|own| (own + floor).sqrt());
         let deviations = upload::<B>(Vec::from_iter(deviations), pixels, &device);
         let centre = upload::<B>(&data.moments.mean[..], pixels, &device);
-        let dct = Basis::Dct.analysis::<B>(data.sensing.shape(), &device);
+        let dct = ImageMap::<B>::basis(Basis::Dct, data.sensing.shape(), &device);
         let mut sample = rows.zeros_like();
         let mut spectrum = centre.zeros_like();
         for batch in data.train.batches() {

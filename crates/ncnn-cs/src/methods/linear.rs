@@ -4,12 +4,17 @@ use ncnn_kernels::Linalg;
 use serde::{Deserialize, Serialize};
 
 use crate::archive::Archive;
-use crate::learning::{Curve, Driver, Estimator, LinearFit, TrainingData};
+use crate::learning::{
+    Curve, Driver, Estimator, LinearFit, PowerSpectrum, Stationary, TrainingData,
+};
 use crate::recipe::{Consistency, Learned, Learner, Problem, Recipe, Weights};
-use crate::{CurveOf, Error, Operator};
+use crate::{CurveOf, Error, Sensing};
 
 /// `mean + C Aᵀ (A C Aᵀ + noise)⁻¹ (x − A mean)`. With few images, their covariance `C` is drawn
 /// towards a smooth one, as far as the validation images call for.
+///
+/// For blocks, and for an operator that is too large to be made into a matrix, `C` depends on
+/// frequency alone. That estimate takes any gain, and so is not clipped.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Linear {
@@ -33,7 +38,7 @@ impl Recipe for Linear {
     }
 
     fn memory(&self, problem: Problem) -> f64 {
-        problem.matrix_bytes(8.0)
+        if problem.has_matrix() { problem.matrix_bytes(8.0) } else { problem.plane_bytes(64.0) }
     }
 }
 
@@ -44,28 +49,50 @@ impl<B: Linalg> Learner<B> for Linear {
         _: &mut dyn Driver<B>,
         device: &B::Device,
     ) -> Result<Learned, Error> {
+        let curve = Curve { of: CurveOf::ValidationPsnr, points: Vec::new() };
+        if !data.has_matrix() {
+            let (stationary, yardstick) = data.fit_stationary()?;
+            return Ok(Learned {
+                weights: Box::new(stationary),
+                curve,
+                yardstick: Some(yardstick),
+            });
+        }
         let fit = LinearFit::<B>::new(data, device)?;
         let yardstick = Some(fit.yardstick(data)?);
         let mut estimator = fit.estimator;
         if !self.clip {
             estimator.range = [f32::MIN, f32::MAX];
         }
-        let curve = Curve { of: CurveOf::ValidationPsnr, points: Vec::new() };
         Ok(Learned { weights: Box::new(estimator), curve, yardstick })
     }
 
     fn load(
         &self,
         archive: &mut Archive,
-        operator: &dyn Operator<B>,
+        sensing: &Sensing,
+        device: &B::Device,
     ) -> Result<Box<dyn Weights>, Error> {
-        Ok(Box::new(Estimator::load(archive, operator)?))
+        Ok(match PowerSpectrum::load(archive)? {
+            Some(spectrum) => Box::new(Stationary::new(spectrum, sensing.measurement())?),
+            None => Box::new(Estimator::<B>::load(archive, sensing, device)?),
+        })
     }
 }
 
 impl<B: Linalg> Weights for Estimator<B> {
     fn save(&self, archive: &mut Archive) {
         Estimator::save(self, archive);
+    }
+
+    fn consistency(&self) -> Consistency {
+        Consistency::Exact
+    }
+}
+
+impl Weights for Stationary {
+    fn save(&self, archive: &mut Archive) {
+        Stationary::save(self, archive);
     }
 
     fn consistency(&self) -> Consistency {

@@ -12,7 +12,7 @@ use crate::decoder::{in_batches, upload};
 use crate::learning::{Curve, Driver, LinearFit, State, Training, TrainingData};
 use crate::recipe::{Consistency, Learned, Learner, Problem, Recipe, Weights};
 use crate::sensing::root_mean_square;
-use crate::{CurveOf, Decoder, Error, ImageSet, Operator, Recovery, Selection};
+use crate::{CurveOf, Decoder, Error, ImageSet, Recovery, Selection, Sensing};
 
 /// The paper's network and training. The defaults are its MNIST recipe. See [`NetworkConfig`] and
 /// [`TrainingConfig`] for the fields of the same names.
@@ -98,7 +98,10 @@ impl Recipe for Ncnn {
     }
 
     fn memory(&self, problem: Problem) -> f64 {
-        let Problem { shape, measurements, images } = problem;
+        if !problem.has_matrix() {
+            return 0.0;
+        }
+        let Problem { shape, measurements, images, .. } = problem;
         let weights = self.architecture(measurements, shape.pixels()).map_or(0, |it| it.weights());
         let widest = self.widths.iter().copied().fold(shape.pixels(), usize::max) as f64;
         problem.matrix_bytes(8.0)
@@ -115,6 +118,11 @@ impl<B: BlockOps + AdamOps> Learner<B> for Ncnn {
         driver: &mut dyn Driver<B>,
         device: &B::Device,
     ) -> Result<Learned, Error> {
+        if !data.has_matrix() {
+            return Err(Error::Unusable(
+                "`ncnn` maps all of a small image's readings to all its pixels, so it takes neither blocks nor an operator that is too large for a matrix\n  help: `unrolled` and `linear` take any".into(),
+            ));
+        }
         let yardstick = Some(LinearFit::<B>::new(data, device)?.yardstick(data)?);
         let images = if self.holdout { data.train } else { data.all };
         let measurements = data.sensing.measurements();
@@ -145,14 +153,14 @@ impl<B: BlockOps + AdamOps> Learner<B> for Ncnn {
     fn load(
         &self,
         archive: &mut Archive,
-        operator: &dyn Operator<B>,
+        sensing: &Sensing,
+        device: &B::Device,
     ) -> Result<Box<dyn Weights>, Error> {
-        let architecture = self.architecture(operator.measurements(), operator.shape().pixels())?;
-        let weights =
-            parameter_names(&architecture).map(|name| archive.take_any(&name, &operator.device()));
+        let architecture = self.architecture(sensing.measurements(), sensing.shape().pixels())?;
+        let weights = parameter_names(&architecture).map(|name| archive.take_any(&name, device));
         let network = architecture.with_weights::<B>(weights.collect::<Result<_, _>>()?)?;
         let scaling = Scaling {
-            centre: archive.take_values("input.centre", [1, operator.measurements()])?,
+            centre: archive.take_values("input.centre", [1, sensing.measurements()])?,
             scale: archive.take_number("input.scale")?,
         };
         let peak = archive.take_number("output.peak")?;

@@ -6,19 +6,20 @@ use ncnn_kernels::{Linalg, checked, to_vec, vector_loop};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::basis::Separable;
 use crate::decoder::{in_batches, upload};
 use crate::error::require_iterations;
-use crate::operator::require_rows;
-use crate::operator::spectrum::Spectrum;
+use crate::image_map::ImageMap;
+use crate::operator::{Measurement, require_matrix};
+use crate::penalised::in_best_basis;
 use crate::recipe::{Problem, Recipe, Solver};
-use crate::{Basis, Decoder, Error, Operator, Recovery, Sensing, Stop};
+use crate::spectrum::Spectrum;
+use crate::{Basis, Bounds, Decoder, Error, Recovery, Sensing, Stop};
 
 /// Each image keeps a matrix of directions, so batches are small on any device.
 const MOST_IMAGES: usize = 64;
 
 /// Adds the basis vector that best explains the residual, and refits, until only noise is left.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Omp {
     /// The most atoms; by default half the measurements.
@@ -29,6 +30,12 @@ pub struct Omp {
     pub clip: bool,
 }
 
+impl Default for Omp {
+    fn default() -> Self {
+        Self { atoms: None, basis: Basis::Auto, clip: false }
+    }
+}
+
 impl Omp {
     /// Prepares the atoms.
     pub fn decoder<B: Linalg>(
@@ -36,9 +43,7 @@ impl Omp {
         sensing: &Sensing,
         device: &B::Device,
     ) -> Result<Box<dyn Decoder>, Error> {
-        checked::<B, _>(device, || {
-            self.prepare(sensing.operator::<B>(device), sensing.noise_std())
-        })?
+        checked::<B, _>(device, || Solver::<B>::prepare(self, &sensing.measurement(), device))?
     }
 }
 
@@ -51,7 +56,14 @@ impl Recipe for Omp {
         require_iterations("atoms", self.atoms.unwrap_or(1))
     }
 
+    fn lift_limits(&mut self) -> [f32; 2] {
+        Bounds::lift(&mut None, &mut self.clip)
+    }
+
     fn memory(&self, problem: Problem) -> f64 {
+        if !problem.has_matrix() {
+            return 0.0;
+        }
         problem.matrix_bytes(5.0) + 4.0 * MOST_IMAGES as f64 * (problem.measurements as f64).powi(2)
     }
 
@@ -65,19 +77,27 @@ impl<B: Linalg> Solver<B> for Omp {
     /// would make all atoms look alike.
     fn prepare(
         &self,
-        operator: Box<dyn Operator<B>>,
-        noise_std: f32,
+        measurement: &Measurement,
+        device: &B::Device,
     ) -> Result<Box<dyn Decoder>, Error> {
         self.check(None)?;
+        let Measurement { operator, noise_std } = measurement;
+        let matrix = require_matrix(&**operator, "OMP")?;
+        if self.basis == Basis::Auto {
+            let (omp, own, device) = (self.clone(), measurement.clone(), device.clone());
+            return in_best_basis(measurement, move |basis| {
+                let omp = Self { basis, ..omp.clone() };
+                checked::<B, _>(&device, || Solver::<B>::prepare(&omp, &own, &device))?
+            });
+        }
         let pixels = operator.shape().pixels();
-        let device = &operator.device();
-        let matrix = rows_of(require_rows(&*operator, "OMP")?, pixels);
+        let matrix = rows_of(&matrix, pixels);
         let spectrum = Spectrum::new(matrix, matrix)?;
         let rank = spectrum.squares.len();
         let weight = |square: f64| square.max(spectrum.typical()).sqrt().recip();
         let rotation = spectrum.rotation(weight);
         let rows = spectrum.rotate(&rotation, matrix);
-        let basis = self.basis.analysis::<B>(operator.shape(), device);
+        let basis = ImageMap::<B>::basis(self.basis, operator.shape(), device);
         let mut atoms = to_vec(basis.apply(upload(rows, pixels, device)).transpose());
         let lengths: Vec<_> = atoms.chunks(rank).map(|atom| dot(atom, atom).sqrt()).collect();
         let least = 1e-5 * lengths.iter().copied().fold(0.0, f32::max);
@@ -91,7 +111,7 @@ impl<B: Linalg> Solver<B> for Omp {
         let noise: f64 = spectrum.squares.iter().map(|&square| weight(square).powi(2)).sum();
         Ok(Box::new(Pursuit {
             most: self.atoms.unwrap_or(rank.div_ceil(2)).min(rank),
-            noise: (noise * f64::from(noise_std).powi(2)) as f32,
+            noise: (noise * f64::from(*noise_std).powi(2)) as f32,
             clip: self.clip,
             rotation: upload(rotation, rank, device),
             dictionary: upload(
@@ -111,7 +131,7 @@ struct Pursuit<B: Linalg> {
     /// The squared residual that noise alone leaves.
     noise: f32,
     clip: bool,
-    basis: Separable<B>,
+    basis: ImageMap<B>,
     rotation: Tensor<B, 2>,
     /// The unit atoms: as rows on the host, and as columns on the device.
     atoms: Vec<f32>,

@@ -4,9 +4,10 @@ use ncnn_kernels::{SplitOps, checked};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::admm::{Admm, Penalty, Settings, tune};
+use crate::operator::Measurement;
+use crate::penalised::{self, Penalty, Settings, tune};
 use crate::recipe::{Problem, Recipe, Solver, Tuned};
-use crate::{Bounds, Decoder, Error, ImageSet, Lambda, Operator, Sensing};
+use crate::{Bounds, Decoder, Error, ImageSet, Lambda, Sensing};
 
 /// Minimises `½‖x − A y‖² + lambda Σ‖∇y‖`, with forward differences and the isotropic norm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,7 +28,7 @@ pub struct TotalVariation {
 impl Default for TotalVariation {
     fn default() -> Self {
         Self {
-            lambda: Lambda::Scaled,
+            lambda: Lambda::Adaptive,
             bounds: None,
             tolerance: 0.02,
             max_iterations: 1000,
@@ -42,15 +43,13 @@ impl TotalVariation {
         Self { lambda: Lambda::Value(lambda), ..Self::default() }
     }
 
-    /// Factorises the matrix. For [`Lambda::Auto`], use [`Method::fit`](crate::Method::fit).
+    /// The decoder for this operator and noise. For [`Lambda::Auto`], use [`Method::fit`](crate::Method::fit).
     pub fn decoder<B: SplitOps>(
         &self,
         sensing: &Sensing,
         device: &B::Device,
     ) -> Result<Box<dyn Decoder>, Error> {
-        checked::<B, _>(device, || {
-            self.prepare(sensing.operator::<B>(device), sensing.noise_std())
-        })?
+        checked::<B, _>(device, || Solver::<B>::prepare(self, &sensing.measurement(), device))?
     }
 
     fn settings(&self) -> Settings {
@@ -69,17 +68,29 @@ impl Recipe for TotalVariation {
     }
 
     fn memory(&self, problem: Problem) -> f64 {
-        problem.matrix_bytes(7.0)
+        penalised::memory(problem)
     }
 
     fn is_tuned(&self) -> bool {
         self.lambda == Lambda::Auto
     }
+
+    fn uses_noise(&self) -> bool {
+        self.lambda == Lambda::Adaptive
+    }
+
+    fn lift_limits(&mut self) -> [f32; 2] {
+        Bounds::lift(&mut self.bounds, &mut self.clip)
+    }
 }
 
 impl<B: SplitOps> Solver<B> for TotalVariation {
-    fn prepare(&self, operator: Box<dyn Operator<B>>, _: f32) -> Result<Box<dyn Decoder>, Error> {
-        Ok(Box::new(Admm::new(self.settings(), operator)?))
+    fn prepare(
+        &self,
+        measurement: &Measurement,
+        device: &B::Device,
+    ) -> Result<Box<dyn Decoder>, Error> {
+        penalised::prepare::<B>(self.settings(), measurement, device)
     }
 
     fn tune(

@@ -8,13 +8,18 @@ use super::trained::{Model, Origin};
 use crate::archive::{Archive, Format};
 use crate::learning::guard::{Guard, Limits};
 use crate::method::Kind;
+use crate::operator::{self, Stored};
 use crate::{Error, Method, Sensing, Shape};
 
-const FORMAT: Format = Format { name: "ncnn-cs model", version: 3 };
+const FORMAT: Format = Format { name: "ncnn-cs model", version: 4 };
 
 #[derive(Serialize, Deserialize)]
 struct Header {
     shape: Shape,
+    #[serde(default)]
+    operator: Stored,
+    #[serde(default)]
+    is_complex: bool,
     noise_std: f32,
     method: Method,
     /// The method's own constants.
@@ -37,7 +42,11 @@ fn open(bytes: &[u8]) -> Result<Opened, Error> {
     let mut header = stored.content;
     archive.architecture = header.architecture.take();
     migrate::to_current(&mut archive, stored.version)?;
-    let sensing = Sensing::load(&mut archive, header.shape)?.with_noise_std(header.noise_std)?;
+    let kind = operator::Kind::load(header.operator, &mut archive, header.shape)?;
+    let mut sensing = Sensing::new(kind).with_noise_std(header.noise_std)?;
+    if header.is_complex {
+        sensing = sensing.with_complex_readings()?;
+    }
     Ok(Opened { header, sensing, archive })
 }
 
@@ -49,7 +58,7 @@ impl Origin {
 }
 
 impl Sensing {
-    /// The matrix and the noise in a [`Model`]'s bytes, without preparing its decoder.
+    /// The operator and the noise in a [`Model`]'s bytes, without preparing its decoder.
     pub fn of_model(bytes: &[u8]) -> Result<Self, Error> {
         Ok(open(bytes)?.sensing)
     }
@@ -59,11 +68,13 @@ impl<B: Kernels> Model<B> {
     /// The model as a safetensors file, which any backend can load.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut archive = Archive::default();
-        self.sensing.save(&mut archive);
+        let operator = self.sensing.save(&mut archive);
         self.guard.iter().for_each(|guard| guard.save(&mut archive));
         self.weights.save(&mut archive);
         let header = Header {
             shape: self.sensing.shape(),
+            operator,
+            is_complex: self.sensing.is_complex(),
             noise_std: self.sensing.noise_std(),
             method: self.method.clone(),
             architecture: archive.architecture.take(),
@@ -75,14 +86,25 @@ impl<B: Kernels> Model<B> {
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote, and checks every shape.
     pub fn from_bytes(bytes: &[u8], device: &B::Device) -> Result<Self, Error> {
-        let Opened { header, sensing, mut archive } = open(bytes)?;
+        Self::load(open(bytes)?, device)
+    }
+
+    /// The same model for images of another size. Only a model of blocks has one.
+    pub fn for_shape(&self, shape: Shape, device: &B::Device) -> Result<Self, Error> {
+        let sensing = self.sensing.for_shape(shape)?;
+        Self::load(Opened { sensing, ..open(&self.to_bytes())? }, device)
+    }
+
+    fn load(
+        Opened { header, sensing, mut archive }: Opened,
+        device: &B::Device,
+    ) -> Result<Self, Error> {
         let measurements = sensing.measurements();
         header.method.check(Some(measurements))?;
         let Kind::Learner(learner) = header.method.kind::<B>() else {
             return Err(Error::File("the file's method is not a learned one".into()));
         };
-        let weights =
-            checked::<B, _>(device, || learner.load(&mut archive, &*sensing.operator(device)))??;
+        let weights = checked::<B, _>(device, || learner.load(&mut archive, &sensing, device))??;
         let guard = header.guard.map(|limits| Guard::load(&mut archive, limits, measurements));
         Ok(Self::new(sensing, header.method, header.origin, guard.transpose()?, weights))
     }

@@ -1,13 +1,30 @@
-//! The linear map from an image to its readings, as decoders see it.
+//! The linear map from an image to its readings, and its kinds.
 
+mod blocks;
 mod conjugate_gradients;
 mod dense;
+mod fourier;
+mod hadamard;
 mod interface;
-mod least_squares;
-pub(crate) mod spectrum;
+mod kind;
+mod measurement;
+mod orders;
+mod picks;
+mod scale;
+mod scrambled;
+mod sparse;
+mod sparse_matrix;
 
-pub(crate) use dense::{Dense, Matrix};
-pub use interface::Operator;
-pub(crate) use interface::require_rows;
-pub(crate) use least_squares::Diagonalised;
-pub use least_squares::{LeastSquares, Metric, Solution, Solve};
+pub(crate) use blocks::Blocks;
+pub use conjugate_gradients::{ConjugateGradients, Target};
+pub(crate) use dense::{Matrix, is_derivable, matrix_of, require_matrix, rows_at};
+pub(crate) use fourier::Fourier;
+pub(crate) use hadamard::Hadamard;
+pub use interface::{Operator, Structure};
+pub(crate) use kind::{Kind, Stored};
+pub(crate) use measurement::Measurement;
+pub use orders::{HadamardOrder, variable_density};
+pub(crate) use scale::{Brightness, Scale};
+pub(crate) use scrambled::Scrambled;
+pub(crate) use sparse::Sparse;
+pub use sparse_matrix::SparseMatrix;

@@ -13,6 +13,7 @@ use burn::tensor::backend::Backend;
 use burn::tensor::ops::FloatTensor;
 
 use crate::ops::block;
+use crate::transfer::through_host;
 use crate::{
     AdamOps, BlockOps, BlockWeights, ConvOps, Convolution, Linalg, LossWeights, NeuronOps, SplitOps,
 };
@@ -60,6 +61,17 @@ impl<B: Backend, C: CheckpointStrategy> Linalg for Autodiff<B, C> {
             |tuned, gradient, left| (tuned.product)(gradient.transpose(), left),
         ];
         bilinear(tuned, [left, right], tuned.product_transposed, gradients)
+    }
+
+    fn map_on_host(
+        values: Tensor<Self, 2>,
+        forward: impl FnOnce(&[f32]) -> Vec<f32>,
+        backward: impl FnOnce(&[f32]) -> Vec<f32> + Send + 'static,
+    ) -> Tensor<Self, 2> {
+        record([primitive(values)], |[values], _| {
+            let output = through_host(tensor::<B, 2>(values), forward);
+            Pass::new(output, |gradient| [Some(primitive(through_host(gradient, backward)))])
+        })
     }
 
     fn row_dots(left: Tensor<Self, 2>, right: Tensor<Self, 2>) -> Tensor<Self, 2> {

@@ -3,6 +3,8 @@
 use burn::Tensor;
 use burn::tensor::backend::Backend;
 
+use crate::transfer::through_host;
+
 /// Matrix products, and what a caller must know of the device to size them.
 pub trait Linalg: Backend {
     /// Whether tensors are in main memory, where batches should fit a core's cache and reading a
@@ -42,6 +44,16 @@ pub trait Linalg: Backend {
         let stacked = matrices.swap_dims(1, 2).reshape([count * columns, inner]);
         let rows = left.dims()[0];
         Self::product_transposed(stacked, left).reshape([count, columns, rows]).swap_dims(1, 2)
+    }
+
+    /// A map of the values that runs on the host, and keeps their shape. Under autodiff, `backward`
+    /// maps the result's gradient to theirs.
+    fn map_on_host(
+        values: Tensor<Self, 2>,
+        forward: impl FnOnce(&[f32]) -> Vec<f32>,
+        _backward: impl FnOnce(&[f32]) -> Vec<f32> + Send + 'static,
+    ) -> Tensor<Self, 2> {
+        through_host(values, forward)
     }
 
     /// `[rows, 1]`: the dot product of each row of `left` with the same row of `right`.

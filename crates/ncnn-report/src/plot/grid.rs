@@ -29,9 +29,18 @@ pub struct ImageGrid {
 impl ImageGrid {
     /// The grid as a PNG file.
     pub fn png(&self) -> Result<Vec<u8>, Error> {
+        self.draw(1)
+    }
+
+    /// As [`png`](Self::png), for images whose pixels each have their red, green and blue side by side.
+    pub fn colour_png(&self) -> Result<Vec<u8>, Error> {
+        self.draw(3)
+    }
+
+    fn draw(&self, channels: usize) -> Result<Vec<u8>, Error> {
         let Self { height, width, rows } = self;
         let pixels = height * width;
-        if pixels == 0 || rows.iter().any(|(_, images)| images.len() % pixels != 0) {
+        if pixels == 0 || rows.iter().any(|(_, images)| images.len() % (channels * pixels) != 0) {
             let cause = format!("a row does not hold whole images of {height}x{width} pixels");
             return Err(Error::Render { what: "an image grid", cause });
         }
@@ -42,7 +51,8 @@ impl ImageGrid {
                 + 4 * GAP;
         let lines = labels.iter().map(Vec::len).max().unwrap_or(0);
         let (step_x, step_y) = (zoom * width + GAP, (zoom * height).max(lines * LINE) + GAP);
-        let columns = rows.iter().map(|(_, images)| images.len() / pixels).max().unwrap_or(0);
+        let columns =
+            rows.iter().map(|(_, images)| images.len() / (channels * pixels)).max().unwrap_or(0);
         let at = |x: usize, y: usize| (x as i32, y as i32);
 
         canvas::png(
@@ -54,14 +64,15 @@ impl ImageGrid {
                         let y = top + (step_y + LINE - GAP - label.len() * LINE) / 2 + line * LINE;
                         area.draw_text(text, &font(FONT), at(2 * GAP, y))?;
                     }
-                    for (index, value) in images.iter().enumerate() {
-                        let grey = (value * 255.0).round() as u8;
+                    for (index, pixel) in images.chunks(channels).enumerate() {
+                        let [red, green, blue] =
+                            [0, 1, 2].map(|at| (pixel[at % channels] * 255.0).round() as u8);
                         let x = left + index / pixels * step_x + index % width * zoom;
                         let y = top + index % pixels / width * zoom;
                         for dot in 0..zoom * zoom {
                             area.draw_pixel(
                                 at(x + dot % zoom, y + dot / zoom),
-                                &RGBColor(grey, grey, grey),
+                                &RGBColor(red, green, blue),
                             )?;
                         }
                     }

@@ -10,7 +10,9 @@ use rand::Rng;
 
 use crate::Error;
 
+/// The most images, and pixels, that are kept to be shown.
 const SAMPLES: usize = 10;
+const SAMPLE_PIXELS: usize = 1 << 20;
 
 /// How images are measured and scored.
 #[derive(Clone, Copy)]
@@ -36,28 +38,30 @@ pub struct Evaluation {
     pub iterations: Vec<usize>,
     /// The time in the decoder.
     pub seconds: f64,
-    /// The first ten images, and what was recovered of them.
+    /// The first images, and what was recovered of them.
     pub samples: Option<Samples>,
-    /// The name and the bytes of `images.csv`, with each image's figures, and of what is exported.
+    /// The name and the bytes of each file that is exported.
     pub files: Vec<(&'static str, Vec<u8>)>,
 }
 
 impl Scoring<'_> {
-    /// Measures the `test` images with noise from `rng`, recovers them, and compares.
+    /// Measures the `test` images with noise from `rng`, recovers them, and adds to what was `found`.
     pub fn evaluate(
         self,
         decoder: &dyn Decoder,
-        test: Selection,
+        test: &dyn ImageSet,
+        found: &mut Evaluation,
         rng: &mut impl Rng,
         control: &Control,
-    ) -> Result<Evaluation, Error> {
+    ) -> Result<(), Error> {
         let Self { sensing, levels, window, export } = self;
         let shape @ Shape { height, width } = sensing.shape();
         let progress = control.progress("recovering", test.count() as u64);
-        let mut found = Evaluation::default();
+        let indices = Vec::from_iter(0..test.count());
+        let shown = SAMPLES.min(SAMPLE_PIXELS.div_ceil(shape.pixels())) * shape.pixels();
         let mut all_measured = Vec::new();
         let mut all_true = Vec::new();
-        for truth in test.batches() {
+        for truth in (Selection { set: test, indices: &indices }).batches() {
             crate::error::require_going_on(control)?;
             let measured = sensing.measure(&truth, rng)?;
             let start = Instant::now();
@@ -66,9 +70,7 @@ impl Scoring<'_> {
             let [true_levels, recovered] =
                 [&truth, &recovery.images].map(|it| levels.over_peak(it));
             found.qualities.extend(Quality::of_each(&true_levels, &recovered, shape, window)?);
-            let first = |images: &[f32]| {
-                levels.shown(&images[..images.len().min(SAMPLES * shape.pixels())])
-            };
+            let first = |images: &[f32]| levels.shown(&images[..images.len().min(shown)]);
             found.samples.get_or_insert_with(|| Samples {
                 height,
                 width,
@@ -77,22 +79,23 @@ impl Scoring<'_> {
             });
             found.stops.extend(recovery.stops);
             found.iterations.extend(recovery.iterations);
+            progress.inc((truth.len() / shape.pixels()) as u64);
             if export {
                 all_measured.extend(measured);
                 all_true.extend(truth);
             }
-            progress.set(found.qualities.len() as u64);
         }
 
-        found.files.push(("images.csv", found.table(test.indices).into_bytes()));
+        if export && sensing.has_matrix() {
+            found.files.push(("matrix.npy", npy(sensing.matrix(), &[shape.pixels()])?));
+        }
         if export {
             found.files.extend([
-                ("matrix.npy", npy(sensing.matrix(), &[shape.pixels()])?),
                 ("measurements.npy", npy(&all_measured, &[sensing.measurements()])?),
                 ("images.npy", npy(&all_true, &[height, width])?),
             ]);
         }
-        Ok(found)
+        Ok(())
     }
 }
 
@@ -105,7 +108,8 @@ fn npy(values: &[f32], row_shape: &[usize]) -> Result<Vec<u8>, Error> {
 }
 
 impl Evaluation {
-    fn table(&self, images: &[usize]) -> String {
+    /// The figures of each of these `images`, as CSV.
+    pub fn table(&self, images: &[usize]) -> String {
         let mut table = "image,rre,psnr,ssim,stop\n".to_owned();
         for (at, (Quality { rre, psnr, ssim }, image)) in
             self.qualities.iter().zip(images).enumerate()

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use ncnn_cs::{ImageSet, Levels, Sensing, Shape, WholeNumbers};
-use ncnn_datasets::{DataFolder, ImageOptions, ImageSource, Images, Size};
+use ncnn_cs::{ImageSet, Levels, Origin, Sensing, Shape, WholeNumbers};
+use ncnn_datasets::{DataFolder, ImageOptions, ImageSource, Images, Size, array_file};
 
 use crate::Error;
 
@@ -20,7 +20,7 @@ pub(crate) fn image_size(sensing: &Sensing) -> Size {
 /// Where a request's images are.
 #[derive(Clone, Debug)]
 pub struct ImageInput {
-    /// A folder, a zip, an IDX or `.npy` file, or a known set's name. A path that exists wins over a name.
+    /// A folder, a zip, an IDX file, an array, or a known set's name. A path that exists wins over a name.
     pub path: PathBuf,
     /// Which of them are taken, and at which size.
     pub options: ImageOptions,
@@ -36,15 +36,47 @@ impl ImageInput {
         }
     }
 
-    pub(super) fn load(&self) -> Result<Loaded, Error> {
-        Ok(Loaded(self.source().load(&self.data, &self.options)?))
+    /// The file or the folder that is read.
+    pub(super) fn file(&self) -> PathBuf {
+        array_file(&self.path).to_owned()
+    }
+
+    /// Images of one size.
+    pub(super) fn load(&self, reading: Reading) -> Result<Loaded, Error> {
+        Ok(Loaded(match reading.is_colour {
+            true => self.source().load_colour(&self.data, &self.options)?,
+            false => reading.shaped(self.source().load(&self.data, &self.options)?),
+        }))
+    }
+
+    /// Grey images of any sizes.
+    pub(super) fn load_mixed(&self, reading: Reading) -> Result<Vec<Images>, Error> {
+        let runs = self.source().load_mixed(&self.data, &self.options)?;
+        Ok(runs.into_iter().map(|run| reading.shaped(run)).collect())
     }
 
     /// The first image, once all that the header says has been checked.
-    pub(super) fn first(&self) -> Result<Loaded, Error> {
-        let source = self.source();
-        source.check_header(&self.data, &self.options)?;
-        Ok(Loaded(source.load(&self.data, &ImageOptions { limit: Some(1), ..self.options })?))
+    pub(super) fn first(&self, reading: Reading) -> Result<Loaded, Error> {
+        if !reading.is_colour {
+            self.source().check_header(&self.data, &self.options)?;
+        }
+        let options = ImageOptions { limit: Some(1), ..self.options };
+        Self { options, ..self.clone() }.load(reading)
+    }
+}
+
+/// How a request takes its images.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Reading {
+    /// Each image is then three planes.
+    pub(super) is_colour: bool,
+    /// Whether the patterns are for signals, so that an array of two axes holds one in each row.
+    pub(super) is_signals: bool,
+}
+
+impl Reading {
+    fn shaped(self, images: Images) -> Images {
+        if self.is_signals && images.doubt().is_some() { images.into_signals() } else { images }
     }
 }
 
@@ -70,6 +102,18 @@ impl ImageSet for Loaded {
 }
 
 impl Loaded {
+    /// Puts whole numbers on the scale of a model's training images, if they could be from the same
+    /// source. A model of format version 1, which has no `origin`, was trained on the scale of their type.
+    pub(super) fn on_scale(self, origin: Option<Origin>) -> Self {
+        let Some(depth) = self.0.depth() else { return self };
+        let white = origin
+            .map_or(Some(depth.white_of_type()), |it| it.whole_numbers.map(|whole| whole.white));
+        match white.filter(|&white| depth.suits(white)) {
+            Some(white) => Self(self.0.with_white(white)),
+            None => self,
+        }
+    }
+
     /// What PSNR, SSIM and pictures take for black and white, in words.
     pub fn describe(&self, levels: Levels) -> String {
         let white = self.0.depth().map_or(1.0, |depth| depth.white());

@@ -3,41 +3,47 @@
 use std::path::{Path, PathBuf};
 
 use ncnn_columns::setting;
-use ncnn_cs::{ImageSet, Origin, Selection, Sensing};
-use ncnn_datasets::Images;
+use ncnn_cs::{ImageSet, Selection, Shape};
+use ncnn_datasets::{ArrayFormat, ArrayLayout, Size};
 use ncnn_jobs::Control;
 use ncnn_report::{Outputs, is_stream, spreadsheet_text};
 use rand::SeedableRng;
 
-use super::images::{ImageInput, Loaded, image_size};
-use super::model_file::read_model;
+use super::arrays::{format_of, write_array};
+use super::images::{ImageInput, Loaded, Reading, shape_of};
+use super::pattern_source::{Opened, PatternSource};
 use crate::Error;
-use crate::error::{require, require_going_on};
-use crate::names::array_format;
+use crate::error::{refuse, require, require_going_on};
 
 const LIST_HEADER: [&str; 2] = ["row", "image_file"];
 
-/// Measures images with a model's matrix.
+/// Simulates an instrument.
 #[derive(Clone, Debug)]
 pub struct Measure {
     /// What is measured.
     pub images: ImageInput,
-    /// The model whose matrix measures.
-    pub model: PathBuf,
-    /// The noise's standard deviation. By default it is the model's.
+    /// The patterns that measure.
+    pub source: PatternSource,
+    /// The size that the images must have. With a height of 1, each row of an array is a signal.
+    pub shape: Option<Size>,
+    /// Whether red, green and blue are measured, each with the same patterns.
+    pub colour: bool,
+    /// The noise's standard deviation. By default it is the model's, or 0.
     pub noise_std: Option<f32>,
     /// Fixes the noise.
     pub seed: u64,
-    /// The (count, measurements) readings, as `.npy` or `.csv`.
+    /// The (count, measurements) or (count, 3, measurements) readings, as `.npy`, `.mat` or `.csv`.
     pub output: PathBuf,
 }
 
 /// What [`Measure`] has written.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct MeasureReport {
     /// One for each image.
     pub rows: usize,
-    /// The readings in each row.
+    /// The images' size.
+    pub shape: Shape,
+    /// The readings of each, or of each of its channels.
     pub measurements: usize,
     /// The standard deviation of their noise.
     pub noise_std: f32,
@@ -54,38 +60,58 @@ pub struct MeasureReport {
 impl Measure {
     /// Writes the readings.
     pub fn run(&self, control: &Control) -> Result<MeasureReport, Error> {
-        let format = array_format(&self.output)?;
-        let mut outputs = Outputs::new([&self.images.path, &self.model]);
+        let Some(format @ (ArrayFormat::Npy | ArrayFormat::Mat | ArrayFormat::Csv)) =
+            format_of(&self.output)?
+        else {
+            refuse!(
+                "cannot write {}: the name must end in .npy, .mat or .csv",
+                self.output.display()
+            )
+        };
+        let mut outputs = Outputs::new(self.source.files().into_iter().chain([self.images.file()]));
         outputs.check(&self.output)?;
-        let (sensing, origin) =
-            read_model(&self.model, |it| Ok((Sensing::of_model(it)?, Origin::of_model(it)?)))?;
+        let source = self.source.open()?;
+        let reading = self.reading(&source)?;
+        let first = self.images.first(reading)?;
+        let warnings =
+            Vec::from_iter(self.check_size(&first, &source)?.into_iter().chain(source.note()));
+        let shape = shape_of(first.0.size());
+        let origin = if let Opened::Model { origin, .. } = source { Some(origin) } else { None };
+        let sensing = source.into_sensing(shape)?;
         let noise_std = self.noise_std.unwrap_or(sensing.noise_std());
         let sensing = sensing.with_noise_std(noise_std)?;
-        let doubt = self.check_size(&sensing)?;
-        let images = Loaded(on_scale(self.images.load()?.0, origin));
+        let images = origin.into_iter().fold(self.images.load(reading)?, Loaded::on_scale);
 
-        let rows = images.count();
-        let measurements = sensing.measurements();
-        let indices = Vec::from_iter(0..rows);
+        let channels = if self.colour { 3 } else { 1 };
+        let rows = images.count() / channels;
+        let is_complex = sensing.is_complex();
+        let measurements = sensing.measurements() / if is_complex { 2 } else { 1 };
+        let axes = if self.colour { vec![rows, 3, measurements] } else { vec![rows, measurements] };
+        let layout = ArrayLayout { name: "readings", shape: axes, is_complex };
+        let indices = Vec::from_iter(0..images.count());
         let rng = &mut rand_pcg::Pcg64::seed_from_u64(self.seed);
-        let progress = control.progress("measuring", rows as u64);
-        outputs.write(&self.output, |file| {
-            format.start(file, rows, &[measurements])?;
+        let progress = control.progress("measuring", images.count() as u64);
+        write_array(&mut outputs, &self.output, format, layout, |put| {
+            let row = channels * sensing.measurements();
+            // A batch may end among an image's channels.
+            let mut readings = Vec::new();
             for batch in (Selection { set: &images, indices: &indices }).batches() {
                 require_going_on(control)?;
-                format.append(file, &sensing.measure(&batch, rng)?, measurements)?;
+                readings.extend(sensing.measure(&batch, rng)?);
+                put(readings.drain(..readings.len() / row * row).as_slice())?;
                 progress.inc((batch.len() / images.pixels()) as u64);
             }
-            Ok::<_, Error>(())
+            Ok(())
         })?;
         let mut report = MeasureReport {
             rows,
+            shape,
             measurements,
             noise_std,
             white: images.whole_numbers().map(|whole| whole.white),
             files: images.0.names().to_vec(),
             list: None,
-            warnings: Vec::from_iter(doubt),
+            warnings,
         };
         if !is_stream(&self.output) {
             self.list(&mut report, &mut outputs)?;
@@ -94,15 +120,29 @@ impl Measure {
         Ok(report)
     }
 
-    /// Refuses images of another size than the model's. It gives any doubt about how they were read,
+    /// An array of two axes holds signals if the patterns are for one of its rows.
+    fn reading(&self, source: &Opened) -> Result<Reading, Error> {
+        let mut reading = Reading { is_colour: self.colour, is_signals: false };
+        reading.is_signals =
+            match (self.shape.map(shape_of).or(source.shape()).or(source.block()), source) {
+                (Some(shape), _) => shape.height == 1,
+                (None, Opened::Matrix(instrument, _)) if instrument.columns().is_some() => {
+                    instrument.columns() == Some(self.images.first(reading)?.0.width())
+                }
+                (None, _) => false,
+            };
+        Ok(reading)
+    }
+
+    /// Refuses images of another size than the patterns'. It gives any doubt about how they were read,
     /// which cropping or scaling them to that size would hide.
-    fn check_size(&self, sensing: &Sensing) -> Result<Option<String>, Error> {
-        let first = self.images.first()?.0;
-        let size = image_size(sensing);
+    fn check_size(&self, Loaded(first): &Loaded, source: &Opened) -> Result<Option<String>, Error> {
+        let size = self.shape.map(shape_of).or(source.shape()).unwrap_or(shape_of(first.size()));
         let doubt = first.doubt().map(|doubt| doubt.to_string());
+        let whose = if let Opened::Model { .. } = source { "model is" } else { "patterns are" };
         require!(
-            first.size() == size,
-            "{}: the images are {}, but the model is for {size}\n  help: give the {} or {} that it was trained with{}",
+            shape_of(first.size()) == size,
+            "{}: the images are {}, but the {whose} for {size}\n  help: bring them to that size with {} or {}{}",
             self.images.path.display(),
             first.size(),
             setting!("crop"),
@@ -137,17 +177,5 @@ impl Measure {
             Err(error) => report.warnings.push(format!("the rows are not listed: {error}")),
         }
         Ok(())
-    }
-}
-
-/// Puts whole numbers on the scale of the model's training images, if they could be from the same
-/// source. A model of format version 1 was trained on the scale of their type.
-fn on_scale(images: Images, origin: Option<Origin>) -> Images {
-    let Some(depth) = images.depth() else { return images };
-    let white =
-        origin.map_or(Some(depth.white_of_type()), |it| it.whole_numbers.map(|whole| whole.white));
-    match white.filter(|&white| depth.suits(white)) {
-        Some(white) => images.with_white(white),
-        None => images,
     }
 }

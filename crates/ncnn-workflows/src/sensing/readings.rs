@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ncnn_columns::setting;
 use ncnn_cs::Sensing;
 use ncnn_datasets::MatrixReader;
 
@@ -11,57 +12,142 @@ use crate::error::{refuse, require};
 /// A sample of the rows has from this many to twice as many.
 const SAMPLE_ROWS: usize = 32;
 
+fn open(path: &Path) -> Result<MatrixReader, Error> {
+    require!(
+        !ncnn_report::is_stream(path) || path.is_file(),
+        "{}: readings are read twice, so they must be in a file",
+        path.display()
+    );
+    Ok(MatrixReader::open(path)?)
+}
+
+/// The readings of the first image or channel, as far as the file alone tells.
+pub(super) fn first_readings(path: &Path, colour: bool) -> Result<Vec<f32>, Error> {
+    let mut reader = open(path)?;
+    let (shape, parts) = (reader.shape(), 1 + usize::from(reader.is_complex()));
+    if reader.columns() == parts {
+        return Ok(reader.read_all()?);
+    }
+    let mut row = reader.next_rows(1)?;
+    if matches!(shape[..], [_, 3, _]) || colour && shape[0] % 3 != 0 {
+        row.truncate(row.len() / 3);
+    }
+    Ok(row)
+}
+
+#[derive(Clone, Copy)]
 pub(super) struct Readings<'a> {
     pub(super) path: &'a Path,
     pub(super) sensing: &'a Sensing,
+    /// 3 for colour, and else 1.
+    pub(super) channels: usize,
 }
 
 /// What one pass over the whole file has found.
 pub(super) struct Survey {
     pub(super) rows: usize,
-    /// Rows that are spread evenly over the file, and the largest row.
+    /// Rows that are spread evenly over the file, and the largest row. Only a model of a matrix needs them.
     pub(super) sample: Vec<f32>,
 }
 
-impl Readings<'_> {
-    /// Calls `visit` with each batch, and counts the rows.
+impl<'a> Readings<'a> {
+    /// They are in colour if the request says so, or the file has an axis of three channels.
+    pub(super) fn new(path: &'a Path, sensing: &'a Sensing, colour: bool) -> Result<Self, Error> {
+        let (reader, shown) = (open(path)?, path.display());
+        match (reader.is_complex(), sensing.is_complex()) {
+            (true, false) => {
+                refuse!("{shown}: the readings are complex, but these patterns give real ones")
+            }
+            (false, true) => refuse!(
+                "{shown}: the readings are real, but these patterns give complex ones\n  help: save them as complex numbers, in .npy or .mat"
+            ),
+            _ => {}
+        }
+        let has_channels = matches!(reader.shape()[..], [_, 3, _, ..])
+            && reader.columns() == 3 * sensing.measurements();
+        Ok(Self { path, sensing, channels: if colour || has_channels { 3 } else { 1 } })
+    }
+
+    /// The values of one image.
+    fn length(&self) -> usize {
+        self.channels * self.sensing.measurements()
+    }
+
+    /// The file, with one image, one channel or one block in each row.
+    fn open(&self) -> Result<MatrixReader, Error> {
+        let reader = open(self.path)?;
+        let (shown, columns) = (self.path.display(), reader.columns());
+        let (length, plane) = (self.length(), self.sensing.measurements());
+        let block = self.sensing.of_block().map_or(plane, |block| block.measurements());
+        let parts = 1 + usize::from(self.sensing.is_complex());
+        if [length, plane, block, parts].contains(&columns) {
+            return Ok(reader);
+        }
+        let is_turned = [length, block].contains(&(reader.expected_rows() * parts));
+        if is_turned && reader.is_matlab() {
+            return Ok(reader.transposed()?);
+        }
+        let help = match () {
+            () if is_turned => {
+                "\n  help: it looks transposed; save one row for each image".to_owned()
+            }
+            () if columns == 3 * plane => {
+                format!("\n  help: if they are in colour, give {}", setting!("colour"))
+            }
+            () if block < plane && columns.is_multiple_of(block) => {
+                format!(
+                    "\n  help: they are for {} blocks, and {} gives {}",
+                    columns / block,
+                    setting!("shape"),
+                    plane / block
+                )
+            }
+            () => String::new(),
+        };
+        refuse!(
+            "{shown}: each row has {} values, but the matrix makes {} measurements{help}",
+            columns / parts,
+            plane / parts
+        )
+    }
+
+    /// Calls `visit` with each batch, and counts the images.
     pub(super) fn each_batch(
         &self,
         mut visit: impl FnMut(&[f32]) -> Result<(), Error>,
     ) -> Result<usize, Error> {
-        let (shown, expected) = (self.path.display(), self.sensing.measurements());
-        require!(
-            !ncnn_report::is_stream(self.path) || self.path.is_file(),
-            "{shown}: readings are read twice, so they must be in a file"
-        );
-        let mut reader = MatrixReader::open(self.path)?;
-        if reader.columns() == 1 && expected > 1 {
-            let column = reader.next_rows(expected + 2)?;
+        let (shown, length) = (self.path.display(), self.length());
+        let mut reader = self.open()?;
+        let parts = 1 + usize::from(self.sensing.is_complex());
+        if reader.columns() == parts && length > parts {
+            let column = reader.next_rows(length / parts + 2)?;
             return match &column[..] {
                 // pandas writes the name `0` above a series that has none.
-                [0.0, readings @ ..] | readings if readings.len() == expected => {
+                [0.0, readings @ ..] | readings if readings.len() == length => {
                     visit(readings).map(|()| 1)
                 }
                 _ => refuse!(
-                    "{shown}: it is one column, which is one image, but it does not have the matrix's {expected} measurements\n  help: save one row for each image"
+                    "{shown}: it is one column, which is one image, but it does not have the matrix's {} measurements\n  help: save one row for each image",
+                    length / parts
                 ),
             };
         }
-        let help = if reader.expected_rows() == expected {
-            "\n  help: it looks transposed; save one row for each image"
-        } else {
-            ""
+        let pixels = self.sensing.shape().pixels();
+        let images = match pixels <= 1 << 16 {
+            true => ((1 << 21) / pixels).clamp(64, 4096).next_multiple_of(64),
+            false => (1_usize << 22).div_ceil(pixels),
         };
-        require!(
-            reader.columns() == expected,
-            "{shown}: each row has {} values, but the matrix makes {expected} measurements{help}",
-            reader.columns()
-        );
-        let rows = ((1 << 21) / self.sensing.shape().pixels()).clamp(64, 4096).next_multiple_of(64);
+        let rows_in_image = length / reader.columns();
         let mut count = 0;
-        while let batch @ [_, ..] = &reader.next_rows(rows)?[..] {
+        while let batch @ [_, ..] = &reader.next_rows(images * rows_in_image)?[..] {
+            require!(
+                batch.len().is_multiple_of(length),
+                "{shown}: an image takes {rows_in_image} of its rows, and {} are left over\n  help: check {}",
+                batch.len() % length / reader.columns(),
+                setting!("shape")
+            );
             visit(batch)?;
-            count += batch.len() / expected;
+            count += batch.len() / length;
         }
         require!(count > 0, "{shown}: it has no readings");
         Ok(count)
@@ -69,14 +155,14 @@ impl Readings<'_> {
 
     /// Reads every row, so that a bad one is found before any work is done.
     pub(super) fn survey(&self) -> Result<Survey, Error> {
-        let length = self.sensing.measurements();
+        let length = self.length();
         let mut sample = Vec::new();
         let mut stride = 1;
         let mut index = 0_usize;
         let mut largest_row = Vec::new();
         let mut largest_energy = 0.0;
         let rows = self.each_batch(|batch| {
-            for row in batch.chunks(length) {
+            for row in batch.chunks(length).filter(|_| self.sensing.has_matrix()) {
                 if index.is_multiple_of(stride) {
                     sample.extend(row);
                 }

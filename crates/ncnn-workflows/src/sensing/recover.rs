@@ -4,25 +4,23 @@
 use std::path::{Path, PathBuf};
 
 use ncnn_columns::setting;
-use ncnn_cs::{Levels, Method, Model, Recovery, Screening, Stop};
-use ncnn_datasets::{MatrixFormat, Size};
+use ncnn_cs::{Basis, Lambda, Levels, Method, Model, Origin, Shape, Stop};
+use ncnn_datasets::{Size, array_file};
 use ncnn_jobs::{Control, memory};
 use ncnn_kernels::Kernels;
 use ncnn_report::Outputs;
 use rand::SeedableRng;
 
-use super::images::{image_size, shape_of};
-use super::matrix::MatrixSource;
+use super::decoding::{Judged, WithModel, WithSolver};
+use super::destination::{Destination, Expected};
+use super::images::{ImageInput, Loaded, Reading, image_size, shape_of};
+use super::matrix::{Instrument, MatrixOptions};
 use super::model_file::read_model;
-use super::pictures::Pictures;
-use super::readings::Readings;
+use super::readings::{Readings, first_readings};
+use super::truth::{Comparison, Truth};
 use crate::Error;
 use crate::backend::{Backend, on_device};
 use crate::error::{At, refuse, require, require_going_on};
-use crate::names::array_format;
-
-/// A solver has failed if its images leave this share of the readings' energy unexplained.
-const MOST_UNEXPLAINED: f64 = 0.25;
 
 /// What recovers the images.
 #[derive(Clone, Debug)]
@@ -31,12 +29,12 @@ pub enum Decoding {
     Model(PathBuf),
     /// A method that needs no training.
     Solver {
-        /// The file of the (measurements, pixels) matrix.
-        matrix: String,
-        /// The size of the images.
-        shape: Size,
+        /// The patterns. The readings may say how many they are.
+        matrix: MatrixOptions,
+        /// Fixes random patterns, as it did when they measured.
+        seed: u64,
         /// The method.
-        method: Method,
+        method: Box<Method>,
         /// The noise's standard deviation, for a method that [uses it](Method::uses_noise).
         noise_std: Option<f32>,
     },
@@ -45,14 +43,22 @@ pub enum Decoding {
 /// Recovers images from a file of readings.
 #[derive(Clone, Debug)]
 pub struct Recover {
-    /// The (count, measurements) readings, as `.npy` or CSV.
+    /// The (count, measurements) readings, or (count, 3, measurements) for colour.
     pub readings: PathBuf,
     /// What recovers them.
     pub decoding: Decoding,
+    /// The size of the images, unless the model, the patterns or the true images say it.
+    pub shape: Option<Size>,
+    /// Whether the readings are in colour, where the file's axes do not show it.
+    pub colour: bool,
+    /// The true images, which the recovered ones are scored against, and drawn below in `OUTPUT.truth.png`.
+    pub truth: Option<ImageInput>,
     /// Whether the images are written even if they cannot be trusted.
     pub force: bool,
-    /// An `.npy` or `.csv` file, or a folder for PNG files.
+    /// An `.npy`, `.csv`, `.mat`, `.tif` or `.png` file, or a folder for PNG files.
     pub output: PathBuf,
+    /// 16, for PNG or TIFF files of that many bits. By default they have 8 and 32.
+    pub bits: Option<u8>,
 }
 
 /// What [`Recover`] has written.
@@ -62,30 +68,25 @@ pub struct RecoverReport {
     pub count: usize,
     /// Their size.
     pub size: Size,
-    /// What is black and what is white, if they are pictures.
+    /// Whether they are in colour.
+    pub is_colour: bool,
+    /// What is black and what is white, if they have become whole numbers.
     pub scale: Option<Levels>,
+    /// How they stand to the true images.
+    pub comparison: Option<Comparison>,
     /// Why they cannot be trusted, if they were written by force.
     pub objection: Option<String>,
     /// What else the user should know.
     pub warnings: Vec<String>,
 }
 
-/// What is written, and how it is to be shown.
-struct Work<'a> {
-    readings: Readings<'a>,
-    count: usize,
-    /// The levels that images usually have.
-    levels: Levels,
-    gain: f32,
-}
-
 /// One run of a [`Recover`].
 struct Recovering<'a> {
     request: &'a Recover,
     control: &'a Control,
-    /// The output's format, or none for a folder of pictures.
-    format: Option<MatrixFormat>,
+    destination: Destination<'a>,
     outputs: Outputs,
+    warnings: Vec<String>,
 }
 
 impl Recover {
@@ -100,23 +101,21 @@ impl Recover {
         control: &Control,
         device: &B::Device,
     ) -> Result<RecoverReport, Error> {
-        let source = match &self.decoding {
-            Decoding::Model(path) => path,
-            Decoding::Solver { matrix, .. } => Path::new(matrix),
+        let mut inputs = match &self.decoding {
+            Decoding::Model(path) => vec![path.clone()],
+            Decoding::Solver { matrix, .. } => matrix.files(),
         };
-        let outputs = Outputs::new([&self.readings, source]);
-        let is_file =
-            MatrixFormat::of(&self.output).is_some() || ncnn_report::is_stream(&self.output);
-        let format = is_file.then(|| array_format(&self.output)).transpose()?;
-        match format {
-            Some(_) => outputs.check(&self.output)?,
-            None => Pictures::check(&self.output, &outputs)?,
-        }
-        let mut run = Recovering { request: self, control, format, outputs };
+        inputs.push(array_file(&self.readings).to_owned());
+        let outputs =
+            Outputs::new(inputs.into_iter().chain(self.truth.as_ref().map(ImageInput::file)));
+        let destination = Destination::new(&self.output, self.bits, &outputs)?;
+        let mut run =
+            Recovering { request: self, control, destination, outputs, warnings: Vec::new() };
         let report = match &self.decoding {
             Decoding::Model(path) => run.with_model::<B>(path, device)?,
-            Decoding::Solver { matrix, shape, method, noise_std } => {
-                run.with_solver::<B>(matrix, *shape, method, *noise_std, device)?
+            Decoding::Solver { matrix, seed, method, noise_std } => {
+                run.check_solver(method, *noise_std)?;
+                run.with_solver::<B>(matrix, *seed, method, noise_std.unwrap_or(0.0), device)?
             }
         };
         if let Some(objection) = report.objection.clone().filter(|_| !self.force) {
@@ -124,6 +123,44 @@ impl Recover {
         }
         run.outputs.commit()?;
         Ok(report)
+    }
+
+    /// The images' size: the request's, the patterns' `own`, or the true images'.
+    fn shape(&self, own: Option<Shape>) -> Result<Shape, Error> {
+        match (self.shape.map(shape_of).or(own), &self.truth) {
+            (Some(shape), _) => Ok(shape),
+            (None, Some(truth)) => {
+                Ok(shape_of(truth.first(Reading { is_colour: true, is_signals: false })?.0.size()))
+            }
+            (None, None) => refuse!(
+                "these patterns do not say how large the images are; give {}",
+                setting!("shape = \"HxW\"")
+            ),
+        }
+    }
+
+    /// The true images, if there are any. A model has them on its own scale.
+    fn truth(
+        &self,
+        readings: Readings,
+        count: usize,
+        on_scale: impl FnOnce(Loaded) -> Loaded,
+    ) -> Result<Option<Truth>, Error> {
+        let Some(input) = &self.truth else { return Ok(None) };
+        let shape = readings.sensing.shape();
+        let reading = Reading { is_colour: readings.channels > 1, is_signals: shape.height == 1 };
+        let truth = Truth::new(on_scale(input.load(reading)?), readings.channels);
+        require!(
+            (truth.count(), truth.shape()) == (count, shape),
+            "{}: it has {} images of {}, but the readings are of {count} of {shape}\n  help: give the {}, {} or {} that they were measured with",
+            input.path.display(),
+            truth.count(),
+            truth.shape(),
+            setting!("limit"),
+            setting!("crop"),
+            setting!("resize")
+        );
+        Ok(Some(truth))
     }
 }
 
@@ -133,111 +170,122 @@ impl Recovering<'_> {
         path: &Path,
         device: &B::Device,
     ) -> Result<RecoverReport, Error> {
-        let model = read_model(path, |bytes| Model::<B>::from_bytes(bytes, device))?;
-        let readings = Readings { path: &self.request.readings, sensing: model.sensing() };
-        let survey = readings.survey()?;
-        let gain = model.gain(&survey.sample).in_file(readings.path)?;
-        let work = Work { readings, count: survey.rows, levels: model.levels(), gain };
-        let mut screening = Screening::at_gain(gain);
-        let mut report = self.write(work, |batch| model.screen(batch, &mut screening))?;
-        report.objection = screening.objection();
-        if report.objection.is_none() {
-            report.warnings.extend((gain != 1.0).then(|| {
-                format!("the images are recovered at a gain of {gain:.3e}, which suits these readings better than the model's own")
-            }));
-            report.warnings.extend(screening.warning());
+        let request = self.request;
+        let (mut model, origin) = read_model(path, |bytes| {
+            Ok((Model::<B>::from_bytes(bytes, device)?, Origin::of_model(bytes)?))
+        })?;
+        let own = model.sensing().shape();
+        let shape = request.shape(model.sensing().of_block().is_none().then_some(own))?;
+        if shape != own {
+            memory::require(model.method().memory_without_matrix(shape, 0, 0))
+                .at(|| format!("images of {shape}"))?;
+            model = model.for_shape(shape, device).in_file(path)?;
         }
-        Ok(report)
+        let readings = Readings::new(&request.readings, model.sensing(), request.colour)?;
+        let survey = readings.survey()?;
+        let truth = request.truth(readings, survey.rows, |images| images.on_scale(origin))?;
+        let decoder = WithModel::new(&model, readings.channels > 1, &survey.sample);
+        self.write(readings, survey.rows, truth, &mut decoder.in_file(readings.path)?)
+    }
+
+    fn check_solver(&mut self, method: &Method, noise_std: Option<f32>) -> Result<(), Error> {
+        method.check(None)?;
+        require!(
+            !method.needs_images(),
+            "this needs training images\n  help: train a model for a learned method, or leave `lambda` out"
+        );
+        require!(
+            noise_std.is_none() || method.uses_noise(),
+            "with these settings, `{}` does not use {}\n  help: leave out either that or `lambda`; for `art`, more noise calls for fewer `sweeps`",
+            method.name(),
+            setting!("noise_std")
+        );
+        if let Method::Lasso(lasso) = method
+            && matches!((lasso.lambda, lasso.basis), (Lambda::Value(_), Basis::Auto))
+        {
+            self.warnings.push(
+                "a `lambda` with no `basis` is for images whose pixels are sparse; for photographs, set `basis` to \"wavelet\"".into(),
+            );
+        }
+        Ok(())
     }
 
     fn with_solver<B: Kernels>(
         &mut self,
-        matrix: &str,
-        size: Size,
+        matrix: &MatrixOptions,
+        seed: u64,
         method: &Method,
-        noise_std: Option<f32>,
+        noise_std: f32,
         device: &B::Device,
     ) -> Result<RecoverReport, Error> {
-        method.check(None)?;
-        require!(
-            !method.needs_images(),
-            "this needs training images\n  help: train a model for a learned method, or give `lambda` a number"
-        );
-        require!(
-            noise_std.is_none() || method.uses_noise(),
-            "`{}` does not use {}\n  help: leave it out; more noise calls for a larger `lambda` or fewer `sweeps` in the method",
-            method.name(),
-            setting!("noise_std")
-        );
-        let shape = shape_of(size);
-        let matrix = MatrixSource::open(matrix)?;
-        let Some(rows) = matrix.rows() else {
-            refuse!("{} must be the file of the matrix that made the readings", setting!("matrix"))
-        };
-        memory::require(method.memory(shape, rows, 0))?;
-        let sensing = matrix.sensing(rows, shape, &mut rand_pcg::Pcg64::seed_from_u64(0))?;
-        let sensing = sensing.with_noise_std(noise_std.unwrap_or(0.0))?;
-        let readings = Readings { path: &self.request.readings, sensing: &sensing };
-        let work =
-            Work { count: readings.survey()?.rows, readings, levels: Levels::UNIT, gain: 1.0 };
-        let decoder = method.decoder::<B>(&sensing, device)?;
-        let mut energy = 0.0;
-        let mut unexplained = 0.0;
-        let mut report = self.write(work, |batch| {
-            let recovery = decoder.recover(batch)?;
-            for (own, &reading) in sensing.noiseless(&recovery.images)?.into_iter().zip(batch) {
-                energy += f64::from(reading).powi(2);
-                unexplained +=
-                    f64::from(reading - own).powi(2) - f64::from(sensing.noise_std()).powi(2);
-            }
-            Ok(recovery)
-        })?;
-        report.objection = (unexplained > MOST_UNEXPLAINED * energy && energy > 0.0).then(|| {
-            format!(
-                "the recovered images leave {:.0}% of the readings' energy unexplained, as when `bounds`, `clip` or `lambda` does not suit the readings' gain",
-                100.0 * unexplained / energy
-            )
-        });
-        Ok(report)
+        let request = self.request;
+        let mut instrument = Instrument::open(matrix)?;
+        instrument.follow(&first_readings(&request.readings, request.colour)?);
+        self.warnings.extend(instrument.note());
+        let shape = request.shape(instrument.shape())?;
+        instrument.require_memory(shape, Some(method), 0)?;
+        let sensing =
+            instrument.into_sensing(shape, seed, &mut rand_pcg::Pcg64::seed_from_u64(seed))?;
+        let sensing = sensing.with_noise_std(noise_std)?;
+        let readings = Readings::new(&request.readings, &sensing, request.colour)?;
+        let count = readings.each_batch(|_| Ok(()))?;
+        let truth = request.truth(readings, count, |images| images)?;
+        let mut decoder = WithSolver::new::<B>(method, &sensing, readings.channels > 1, device)?;
+        self.write(readings, count, truth, &mut decoder)
     }
 
-    /// Drafts what `recover` makes of each batch.
+    /// Drafts what the `decoder` makes of the readings of `count` images.
     fn write(
         &mut self,
-        Work { readings, count, levels, gain }: Work,
-        mut recover: impl FnMut(&[f32]) -> Result<Recovery, ncnn_cs::Error>,
+        readings: Readings,
+        count: usize,
+        mut truth: Option<Truth>,
+        decoder: &mut dyn Judged,
     ) -> Result<RecoverReport, Error> {
-        let output = &self.request.output;
-        let size = image_size(readings.sensing);
+        let (size, channels) = (image_size(readings.sensing), readings.channels);
+        let (levels, is_negated) = decoder.scale();
+        let expected = Expected { count, size, channels, levels, is_negated };
         let progress = self.control.progress("recovering", count as u64);
         let mut unconverged = 0;
-        let mut recover_into = |put: &mut dyn FnMut(&[f32]) -> Result<(), Error>| {
-            let found = readings.each_batch(|batch| {
+        let mut done = 0;
+        let scale = self.destination.write(expected, &mut self.outputs, |put| {
+            let changed =
+                || Error::Refused(format!("{} changed while it was read", readings.path.display()));
+            readings.each_batch(|batch| {
                 require_going_on(self.control)?;
-                let recovery = recover(batch).in_file(readings.path)?;
+                let recovery = decoder.recover(batch).in_file(readings.path)?;
                 unconverged +=
                     recovery.stops.iter().filter(|&&stop| stop == Stop::NotConverged).count();
-                progress.inc((recovery.images.len() / size.pixels()) as u64);
+                done += recovery.images.len() / (channels * size.pixels());
+                if done > count {
+                    return Err(changed());
+                }
+                progress.set(done as u64);
+                truth.iter_mut().try_for_each(|truth| truth.compare(&recovery.images))?;
                 put(&recovery.images)
             })?;
-            require!(found == count, "{} changed while it was read", readings.path.display());
-            Ok(())
-        };
-        let mut scale = None;
-        match self.format {
-            Some(format) => self.outputs.write(output, |file| {
-                format.start(file, count, &[size.height, size.width])?;
-                recover_into(&mut |images| Ok(format.append(file, images, size.pixels())?))
-            })?,
-            None => {
-                let mut pictures = Pictures::new(output, size, count)?;
-                recover_into(&mut |images| pictures.append(images))?;
-                scale = Some(pictures.write(levels, gain < 0.0, &mut self.outputs)?);
-            }
-        }
-        let warning = (unconverged > 0).then(|| {
+            if done == count { Ok(()) } else { Err(changed()) }
+        })?;
+
+        let mut warnings = std::mem::take(&mut self.warnings);
+        warnings.extend((unconverged > 0).then(|| {
             format!("{unconverged} of {count} images have not converged; raise the method's `max_iterations` or `sweeps`")
-        });
-        Ok(RecoverReport { count, size, scale, objection: None, warnings: Vec::from_iter(warning) })
+        }));
+        let objection = decoder.objection();
+        if objection.is_none() {
+            warnings.extend(decoder.warnings());
+        }
+        let comparison =
+            truth.map(|it| it.finish(&self.request.output, &mut self.outputs, &mut warnings));
+        let comparison = comparison.transpose()?;
+        Ok(RecoverReport {
+            count,
+            size,
+            is_colour: channels > 1,
+            scale,
+            comparison,
+            objection,
+            warnings,
+        })
     }
 }

@@ -1,25 +1,27 @@
 //! Learning a decoder from images.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ncnn_columns::setting;
-use ncnn_cs::{Fitted, ImageSet, Levels, Method, Quality, Sensing, Trained, Window};
+use ncnn_cs::{Fitted, ImageSet, Method, Quality, Sensing, Shape, Trained, Window};
 use ncnn_datasets::Size;
-use ncnn_jobs::{Control, memory};
+use ncnn_jobs::Control;
 use ncnn_kernels::Kernels;
 use ncnn_report::{ImageGrid, Outputs, is_stream};
-use rand::{Rng, SeedableRng};
+use rand::SeedableRng;
 
 use super::checkpoints::Checkpoints;
-use super::images::{ImageInput, Loaded, shape_of};
-use super::matrix::{MatrixSource, NOISE_STD};
+use super::images::{ImageInput, Reading, image_size, shape_of};
+use super::matrix::{Instrument, MatrixOptions, NOISE_STD};
+use super::pool::Pool;
 use crate::Error;
 use crate::backend::{Backend, on_device};
-use crate::error::{At, refuse, require};
+use crate::error::{refuse, require};
 use crate::names::require_no_format;
 
-/// Images that estimate the signal-to-noise ratio.
+/// The most images, and pixels, that estimate the signal-to-noise ratio.
 const SAMPLED_IMAGES: usize = 200;
+const SAMPLED_PIXELS: usize = 1 << 24;
 /// Validation images in the picture.
 const DRAWN_IMAGES: usize = 8;
 
@@ -28,12 +30,13 @@ const DRAWN_IMAGES: usize = 8;
 pub struct Train {
     /// What it learns from.
     pub images: ImageInput,
-    /// `gaussian`, `bernoulli`, or the file of a (measurements, pixels) matrix.
-    pub matrix: String,
-    /// The rows of a matrix that is drawn.
-    pub measurements: Option<usize>,
-    /// The noise's standard deviation, in the measurements' units. A file's matrix needs it; for one
-    /// that is drawn it is 0.01 of white by default.
+    /// The patterns.
+    pub matrix: MatrixOptions,
+    /// The size of image that the model is for. Larger images give random crops of it. By default it is
+    /// the patterns' own, a few blocks, or the images'.
+    pub shape: Option<Size>,
+    /// The noise's standard deviation, in the measurements' units. A file's matrix needs it; for
+    /// built-in patterns it is 0.01 of white by default.
     pub noise_std: Option<f32>,
     /// A learned method. The validation images are always held out of its training.
     pub method: Method,
@@ -48,7 +51,9 @@ pub struct Train {
 pub struct Problem {
     /// How many images there are.
     pub images: usize,
-    /// Their size.
+    /// How many crops of them are trained on, if not they themselves.
+    pub crops: Option<usize>,
+    /// The size of those.
     pub size: Size,
     /// The readings of each.
     pub measurements: usize,
@@ -92,7 +97,7 @@ impl Train {
         device: &B::Device,
     ) -> Result<TrainReport, Error> {
         let method = self.checked_method()?;
-        let mut outputs = Outputs::new([&self.images.path, Path::new(&self.matrix)]);
+        let mut outputs = Outputs::new(self.matrix.files().into_iter().chain([self.images.file()]));
         outputs.check(&self.output)?;
         require_no_format(
             &self.output,
@@ -105,11 +110,16 @@ impl Train {
         checkpoint.iter().try_for_each(|path| outputs.check(path))?;
 
         let rng = &mut rand_pcg::Pcg64::seed_from_u64(self.seed);
-        let (sensing, images) = self.load(&method, rng)?;
-        let levels = Levels::of(&images);
+        let instrument = Instrument::open(&self.matrix)?;
+        let note = instrument.note();
+        let (pool, shape) = self.load(&instrument, &method)?;
+        let images = pool.windows(&Vec::from_iter(0..pool.count()), shape, self.seed)?;
+        instrument.require_memory(shape, Some(&method), images.count())?;
+        let sensing = instrument.into_sensing(shape, self.seed, rng)?;
+        let levels = pool.levels();
         let sensing =
             sensing.with_noise_std(self.noise_std.unwrap_or(NOISE_STD * levels.peak()))?;
-        on_start(&Problem::new(&sensing, &images)?);
+        on_start(&Problem::new(&sensing, &images, pool.count())?);
 
         let mut checkpoints = Checkpoints::new(checkpoint.clone(), control.clone());
         checkpoints.may_replace = false;
@@ -126,7 +136,8 @@ impl Train {
         outputs.write_bytes(&self.output, &trained.model.to_bytes())?;
         checkpoint.iter().filter(|_| checkpoints.is_own).for_each(|path| outputs.remove(path));
 
-        let mut report = TrainReport::new(&trained, images.describe(levels))?;
+        let mut report = TrainReport::new(&trained, pool.first_run().describe(levels))?;
+        report.warnings.extend(note);
         if let Some(picture) = picture {
             match outputs.check_picture(&picture) {
                 Ok(()) => {
@@ -151,7 +162,7 @@ impl Train {
             method.name()
         );
         require!(
-            self.noise_std.is_some() || MatrixSource::drawn(&self.matrix).is_some(),
+            self.noise_std.is_some() || !self.matrix.is_file(),
             "with your own matrix, {} must be given, in the measurements' units",
             setting!("noise_std")
         );
@@ -161,46 +172,47 @@ impl Train {
         Ok(method)
     }
 
-    /// One image tells the size, so that a problem which is too large is refused before the rest are read.
-    fn load(&self, method: &Method, rng: &mut impl Rng) -> Result<(Sensing, Loaded), Error> {
-        let first = self.images.first()?;
+    /// The images, and the size that is trained on. One image tells that size, so that a problem which
+    /// is too large is refused before the rest are read.
+    fn load(&self, instrument: &Instrument, method: &Method) -> Result<(Pool, Shape), Error> {
+        let stated = self.shape.map(shape_of).or(instrument.shape());
+        let is_signals = stated.or(instrument.block()).is_some_and(|shape| shape.height == 1);
+        let reading = Reading { is_colour: false, is_signals };
+        let first = self.images.first(reading)?;
         first.require_set()?;
-        let matrix = MatrixSource::open(&self.matrix)?;
-        let measurements = match (matrix.rows(), self.measurements) {
-            (Some(rows), Some(count)) if rows != count => {
-                refuse!(
-                    "{} is {count}, but {} has {rows} rows",
-                    setting!("measurements"),
-                    self.matrix
-                )
-            }
-            (Some(count), _) | (_, Some(count)) => count,
-            (None, None) => refuse!("a matrix that is drawn needs {}", setting!("measurements")),
-        };
-        method.check(Some(measurements))?;
-        let size = first.0.size();
-        let require_memory = |images| {
-            memory::require(method.memory(shape_of(size), measurements, images)).at(|| {
-                format!("{measurements} measurements of {}x{} pixels", size.height, size.width)
-            })
-        };
-        require_memory(0)?;
-        let sensing = matrix.sensing(measurements, shape_of(size), rng)?;
-        drop(matrix);
-        let images = self.images.load()?;
-        require_memory(images.count())?;
-        Ok((sensing, images))
+        let likely = stated.or(instrument.block()).unwrap_or(shape_of(first.0.size()));
+        method.check(Some(instrument.measurements(likely)?))?;
+        instrument.require_memory(likely, Some(method), 0)?;
+
+        let pool = Pool::new(self.images.load_mixed(reading)?);
+        if let Some(shape) = stated.or(instrument.block().map(|block| pool.crop_for(block))) {
+            return Ok((pool, shape));
+        }
+        if let Some(other) = (0..pool.count()).find(|&image| pool.shape(image) != likely) {
+            refuse!(
+                "{}: {} is {}, but {} is {likely}\n  help: train on random crops with {}, or bring all to one size with {} or {}",
+                self.images.path.display(),
+                pool.name(other),
+                pool.shape(other),
+                pool.name(0),
+                setting!("shape = \"HxW\""),
+                setting!("resize = \"{likely}\""),
+                setting!("crop")
+            );
+        }
+        Ok((pool, likely))
     }
 }
 
 impl Problem {
-    fn new(sensing: &Sensing, images: &Loaded) -> Result<Self, Error> {
-        let some =
-            Vec::from_iter((0..images.count()).step_by(images.count().div_ceil(SAMPLED_IMAGES)));
+    fn new(sensing: &Sensing, images: &dyn ImageSet, sources: usize) -> Result<Self, Error> {
+        let sampled = SAMPLED_IMAGES.min(SAMPLED_PIXELS.div_ceil(images.pixels()));
+        let some = Vec::from_iter((0..images.count()).step_by(images.count().div_ceil(sampled)));
         Ok(Self {
-            images: images.count(),
-            size: images.0.size(),
-            measurements: sensing.measurements(),
+            images: sources,
+            crops: images.sources().map(<[_]>::len),
+            size: image_size(sensing),
+            measurements: sensing.measurements() / if sensing.is_complex() { 2 } else { 1 },
             noise_std: sensing.noise_std(),
             signal_to_noise: sensing.signal_to_noise(&images.gather(&some))?,
         })

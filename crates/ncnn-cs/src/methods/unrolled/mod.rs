@@ -1,6 +1,7 @@
 //! The unrolled decoder: its settings, and the sizes that follow from them.
 
 mod decoder;
+mod physics;
 mod soap;
 mod stages;
 mod training;
@@ -12,8 +13,9 @@ use crate::archive::Archive;
 use crate::error::{require, require_count};
 use crate::learning::{Driver, LinearFit, TrainingData};
 use crate::recipe::{Learned, Learner, Problem, Recipe, Weights};
-use crate::{Error, ImageSet, Operator};
-use decoder::UnrolledDecoder;
+use crate::{Error, ImageSet, Sensing};
+use decoder::{MAGNIFICATION, UnrolledDecoder};
+use physics::Physics;
 use training::{Schedule, UnrolledTraining};
 
 /// Multiply-adds for each pixel of a recovered image, which the default number of stages fills.
@@ -23,6 +25,8 @@ const TRAINING_BUDGET: f64 = 1.4e12;
 /// Default training stops after this many passes over the images.
 const MOST_EPOCHS: usize = 200;
 const CHANNELS: usize = 12;
+/// An operator with no matrix costs about as much as a matrix of this rank.
+const OPERATOR_RANK: usize = 64;
 
 /// Starts from the linear estimate `h`. Each stage computes the correction `d` that the readings
 /// call for, and then two 3x3 convolutions turn `h`, `d` and the features of the stage before into
@@ -78,7 +82,12 @@ impl Recipe for Unrolled {
     fn memory(&self, problem: Problem) -> f64 {
         let pixels = problem.shape.pixels();
         let planes = (self.stages.unwrap_or(16) + 4) * (self.channels + 2);
-        problem.matrix_bytes(10.0) + 4.0 * planes as f64 * (self.batch_size(pixels) * pixels) as f64
+        let of_operator = if problem.has_matrix() {
+            problem.matrix_bytes(10.0)
+        } else {
+            problem.plane_bytes(64.0)
+        };
+        of_operator + 4.0 * planes as f64 * (self.batch_size(pixels) * pixels) as f64
     }
 }
 
@@ -118,9 +127,16 @@ impl<B: ConvOps> Learner<B> for Unrolled {
         driver: &mut dyn Driver<B>,
         device: &B::Device,
     ) -> Result<Learned, Error> {
-        let fit = LinearFit::<B>::new(data, device)?;
-        let yardstick = fit.yardstick(data)?;
-        let [rank, _] = fit.rows.dims();
+        let fit = data.has_matrix().then(|| LinearFit::<B>::new(data, device)).transpose()?;
+        let (physics, yardstick, rank) = match &fit {
+            Some(fit) => {
+                (Physics::of_fit(fit, data, MAGNIFICATION)?, fit.yardstick(data)?, fit.noise.len())
+            }
+            None => {
+                let (stationary, yardstick) = data.fit_stationary()?;
+                (Physics::Operator(stationary.into()), yardstick, OPERATOR_RANK)
+            }
+        };
         let stages = self.stages(rank);
         let schedule = self.schedule(rank, &data.train);
         tracing::info!(
@@ -130,9 +146,10 @@ impl<B: ConvOps> Learner<B> for Unrolled {
             schedule.batch_size
         );
 
-        let decoder = UnrolledDecoder::new(&fit, data, stages, self.channels)?;
+        let decoder = UnrolledDecoder::new(physics, data, stages, self.channels, device);
         let linear_psnr = data.psnr(&yardstick.recovered);
-        let mut training = UnrolledTraining::new(decoder, &fit, data, schedule, linear_psnr);
+        let mut training =
+            UnrolledTraining::new(decoder, fit.as_ref(), data, schedule, linear_psnr);
         driver.drive(&mut training)?;
         let (decoder, curve) = training.finish();
         Ok(Learned { weights: Box::new(decoder), curve, yardstick: Some(yardstick) })
@@ -141,8 +158,9 @@ impl<B: ConvOps> Learner<B> for Unrolled {
     fn load(
         &self,
         archive: &mut Archive,
-        operator: &dyn Operator<B>,
+        sensing: &Sensing,
+        device: &B::Device,
     ) -> Result<Box<dyn Weights>, Error> {
-        Ok(Box::new(UnrolledDecoder::load(archive, operator)?))
+        Ok(Box::new(UnrolledDecoder::<B>::load(archive, sensing, device)?))
     }
 }

@@ -8,6 +8,7 @@ use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
+use super::physics::Inputs;
 use crate::decoder::upload;
 
 const TAPS: usize = 9;
@@ -22,7 +23,6 @@ pub(super) struct Architecture {
     /// to. So after this many stages, the corrections follow the readings' own likelihood.
     pub(super) early_stages: usize,
     /// Corrections are small, so they are this many times as large where the convolutions see them.
-    /// The factor is part of the feedback and the residual's weights.
     pub(super) magnification: f32,
 }
 
@@ -80,37 +80,23 @@ impl<B: ConvOps> Stage<B> {
 #[derive(Module, Debug)]
 pub(super) struct Stages<B: Backend> {
     pub(super) stages: Vec<Stage<B>>,
-    /// `Q`.
-    pub(super) rows: Tensor<B, 2>,
-    /// The gain that turns a residual into an early stage's correction.
-    pub(super) feedback: Tensor<B, 2>,
-    /// `[1, rank]`: what weighs the residual in a late stage, whose gain is `Q` itself.
-    pub(super) residual_weights: Tensor<B, 2>,
     #[module(skip)]
     pub(super) architecture: Architecture,
     /// Pixels in a row of an image.
     pub(super) width: usize,
-    /// The least and the greatest level of an image.
-    #[module(skip)]
-    pub(super) bounds: [f32; 2],
 }
 
 impl<B: ConvOps> Stages<B> {
-    /// From `[images, rank]` whitened readings and their `[images, pixels]` first estimates to
-    /// better ones.
-    pub(super) fn forward(&self, whitened: Tensor<B, 2>, mut images: Tensor<B, 2>) -> Tensor<B, 2> {
-        let head = Convolution { width: self.width, dilation: 1, bounds: self.bounds };
+    /// From the first estimates to better ones, as `[images, pixels]`.
+    pub(super) fn forward(&self, inputs: &Inputs<B>) -> Tensor<B, 2> {
+        let Architecture { early_stages, magnification, .. } = self.architecture;
+        let head = Convolution { width: self.width, dilation: 1, bounds: inputs.bounds };
+        let mut images = inputs.estimate.clone();
         let mut features = None;
         for (index, stage) in self.stages.iter().enumerate() {
             let dilation = self.architecture.dilations[index];
             let body = Convolution { width: self.width, dilation, bounds: [0.0, f32::INFINITY] };
-            let residual =
-                whitened.clone() - B::product_transposed(images.clone(), self.rows.clone());
-            let correction = if index < self.architecture.early_stages {
-                B::product(residual, self.feedback.clone())
-            } else {
-                B::product(residual * self.residual_weights.clone(), self.rows.clone())
-            };
+            let correction = inputs.correction(images.clone(), index < early_stages, magnification);
             let own = [images, correction].map(|planes| planes.unsqueeze_dim::<3>(1));
             let beside_own =
                 |features: Option<_>| Vec::from_iter(features.into_iter().chain(own.clone()));

@@ -9,10 +9,12 @@ use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
 use super::decoder::UnrolledDecoder;
+use super::physics::Inputs;
 use super::soap::Soap;
 use super::stages::{Stage, Stages};
 use crate::decoder::upload;
 use crate::learning::{Curve, LinearFit, State, Training, TrainingData};
+use crate::transform::passes::add_multiple;
 use crate::{CurveOf, Decoder, Error, ImageSet};
 
 /// Added to each image's squared error, so that one which is already at 60 dB is left alone.
@@ -71,7 +73,8 @@ fn each<B: Linalg, T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Sync
 
 pub(super) struct UnrolledTraining<'a, B: ConvOps> {
     decoder: UnrolledDecoder<B>,
-    fit: &'a LinearFit<B>,
+    /// With a matrix, the fit that the decoder starts from.
+    fit: Option<&'a LinearFit<B>>,
     data: &'a TrainingData<'a>,
     schedule: Schedule,
     batches: Batches,
@@ -87,7 +90,7 @@ pub(super) struct UnrolledTraining<'a, B: ConvOps> {
 impl<'a, B: ConvOps> UnrolledTraining<'a, B> {
     pub(super) fn new(
         decoder: UnrolledDecoder<B>,
-        fit: &'a LinearFit<B>,
+        fit: Option<&'a LinearFit<B>>,
         data: &'a TrainingData,
         schedule: Schedule,
         linear_psnr: f64,
@@ -126,21 +129,36 @@ impl<'a, B: ConvOps> UnrolledTraining<'a, B> {
         (0..self.curve.len()).fold(0, |best, at| if psnr(at) > psnr(best) { at } else { best })
     }
 
+    /// The number of noisy values that an image's readings come to.
+    fn noise_length(&self) -> usize {
+        self.fit.map_or(self.data.sensing.measurements(), |fit| fit.noise.len())
+    }
+
+    /// What the network gets of `truth`, with this unit `noise`.
+    fn inputs(&self, truth: &[f32], noise: &[f32]) -> Inputs<B> {
+        let UnrolledDecoder { physics, sensing, device, .. } = &self.decoder;
+        let Some(fit) = self.fit else {
+            let mut measured = sensing.operator().apply(truth);
+            add_multiple(&mut measured, sensing.noise_std(), noise);
+            return physics.inputs(&measured, device);
+        };
+        let [rank, pixels] = fit.rows.dims();
+        let truth = upload::<B>(truth, pixels, device);
+        let clean = B::product_transposed(truth.clone(), fit.rows.clone());
+        let draws = noise.iter().zip(fit.noise.iter().cycle());
+        let noise = Vec::from_iter(draws.map(|(draw, deviation)| draw * deviation));
+        let noisy = clean.clone() + upload(noise, rank, device);
+        physics.whitened_inputs(noisy.clone(), fit.unseen_estimate(truth, clean, noisy))
+    }
+
     /// The gradients of `½ Σ log(squared error)` over the part's images.
     fn gradients(&self, part: &Part) -> Gradients<B> {
-        let [rank, pixels] = self.fit.rows.dims();
-        let device = self.fit.rows.device();
-        let truth = upload::<B>(self.data.train.gather(part.indices), pixels, &device);
-        let clean = B::product_transposed(truth.clone(), self.fit.rows.clone());
-        let draws = part.noise.iter().zip(self.fit.noise.iter().cycle());
-        let noise = Vec::from_iter(draws.map(|(draw, deviation)| draw * deviation));
-        let noisy = clean.clone() + upload(noise, rank, &device);
-        let estimate = self.fit.unseen_estimate(truth.clone(), clean, noisy.clone());
-
+        let pixels = self.data.train.pixels();
+        let truth = self.data.train.gather(part.indices);
+        let inputs = self.inputs(&truth, part.noise);
+        let truth = upload::<B>(truth, pixels, &self.decoder.device) * inputs.scales.clone();
         let network: Stages<Autodiff<B>> = tracked(self.decoder.network.clone());
-        let [whitened, estimate] = self.decoder.inputs(noisy, estimate).map(Tensor::from_inner);
-        let errors =
-            network.forward(whitened, estimate) - Tensor::from_inner(truth * self.decoder.scale);
+        let errors = network.forward(&inputs.under_autodiff()) - Tensor::from_inner(truth);
         let squares = Linalg::row_dots(errors.clone(), errors) + ERROR_FLOOR * pixels as f32;
         // burn differentiates the sum of a tensor's values.
         let mut gradients = (squares.log() * 0.5).backward();
@@ -157,7 +175,7 @@ impl<'a, B: ConvOps> UnrolledTraining<'a, B> {
     /// The gradients on the next batch.
     fn next_gradients(&mut self) -> Gradients<B> {
         let indices = self.batches.at(self.done, self.data.train.count()).to_vec();
-        let rank = self.fit.noise.len();
+        let rank = self.noise_length();
         let draws = self.data.rng(self.done + 1).sample_iter(StandardNormal);
         let noise: Vec<f32> = draws.take(indices.len() * rank).collect();
         let size = part_size::<B>(indices.len());

@@ -1,6 +1,6 @@
-//! The options that choose a command's images.
+//! The options that say how a command takes its images.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use ncnn_datasets::{ImageOptions, Size};
 use ncnn_workflows::sensing::ImageInput;
@@ -9,8 +9,6 @@ use crate::cli::options::DataArgs;
 
 #[derive(clap::Args)]
 pub(super) struct ImageArgs {
-    /// A folder, a zip, an IDX or .npy file, or mnist, celeba or phantoms
-    images: PathBuf,
     /// Keep the centre of each image
     #[arg(long, value_name = "HxW")]
     crop: Option<Size>,
@@ -25,9 +23,9 @@ pub(super) struct ImageArgs {
 }
 
 impl ImageArgs {
-    pub(super) fn input(&self) -> ImageInput {
+    pub(super) fn input(&self, path: &Path) -> ImageInput {
         ImageInput {
-            path: self.images.clone(),
+            path: path.to_owned(),
             options: ImageOptions { crop: self.crop, resize: self.resize, limit: self.limit },
             data: self.data.settings().folder(),
         }

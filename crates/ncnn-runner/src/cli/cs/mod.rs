@@ -1,9 +1,12 @@
 //! `ncnn cs`: compressive sensing on the user's own images.
 
 mod images;
+mod matrix;
 mod measure;
+mod patterns;
 mod recover;
 mod train;
+mod wording;
 
 use ncnn_jobs::Control;
 
@@ -11,10 +14,12 @@ use ncnn_jobs::Control;
 pub(super) enum CsCommand {
     /// Learn a decoder from images
     Train(train::Train),
-    /// Simulate the readings of images, with a model's matrix
+    /// Simulate the readings of images
     Measure(measure::Measure),
     /// Turn readings into images
     Recover(recover::Recover),
+    /// Write the patterns to load into an instrument
+    Patterns(patterns::Patterns),
 }
 
 impl CsCommand {
@@ -23,6 +28,7 @@ impl CsCommand {
             Self::Train(command) => command.run(control),
             Self::Measure(command) => command.run(control),
             Self::Recover(command) => command.run(control),
+            Self::Patterns(command) => command.run(control),
         }
     }
 }

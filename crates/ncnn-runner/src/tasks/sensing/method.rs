@@ -1,6 +1,6 @@
 //! The standard methods, and those that a binary of the user's own adds.
 
-use ncnn_cs::{Decoder, Fitted, ImageSet, Method, Sensing, Shape};
+use ncnn_cs::{Decoder, Fitted, ImageSet, Method, Sensing};
 use ncnn_jobs::{TaskError, config};
 use ncnn_kernels::Kernels;
 use serde::de::DeserializeOwned;
@@ -84,10 +84,13 @@ impl<U: UserMethod> Choice<U> {
         }
     }
 
-    pub(super) fn memory(&self, shape: Shape, measurements: usize, images: usize) -> u64 {
-        match self {
-            Self::Standard(method) => method.memory(shape, measurements, images),
-            Self::Own(_) => 4 * (measurements * shape.pixels()) as u64,
+    pub(super) fn standard(&self) -> Option<&Method> {
+        if let Self::Standard(method) = self { Some(method) } else { None }
+    }
+
+    pub(super) fn resolve(&mut self) {
+        if let Self::Standard(method) = self {
+            method.resolve();
         }
     }
 

@@ -1,12 +1,12 @@
 //! A sensing job's parameters, and the images and the matrix that they choose.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ncnn_cs::{Sensing, Window};
-use ncnn_datasets::{ImageOptions, ImageSource, Size};
+use ncnn_datasets::{ImageOptions, ImageSource, Size, array_file};
 use ncnn_jobs::{Environment, TaskError};
-use ncnn_workflows::sensing::{Loaded, MatrixSource, NOISE_STD, shape_of};
+use ncnn_workflows::sensing::{Instrument, MatrixOptions, NOISE_STD, PixelOrder, Pool, shape_of};
 use rand::Rng;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
@@ -24,9 +24,20 @@ pub struct Params<U> {
     limit: Option<usize>,
     pub(super) train: Option<usize>,
     test: Option<usize>,
-    pub(super) measurements: Option<usize>,
+    measurements: Option<usize>,
     #[serde(default = "gaussian")]
     sensing_matrix: String,
+    // Left out, these have no part in a job's id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ratio: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    block: Option<Size>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mask: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    order: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pixel_order: Option<PixelOrder>,
     pub(super) noise_std: Option<f32>,
     pub(super) train_noise_std: Option<f32>,
     #[serde(default)]
@@ -40,6 +51,12 @@ fn gaussian() -> String {
     "gaussian".to_owned()
 }
 
+/// A job's patterns, which jobs share.
+pub(super) struct Opened {
+    pub(super) instrument: Instrument,
+    pub(super) checksums: Vec<(&'static str, String)>,
+}
+
 /// The indices of a job's images.
 pub(super) struct Split {
     pub(super) test: Vec<usize>,
@@ -49,16 +66,20 @@ pub(super) struct Split {
 impl<U: UserMethod> Params<U> {
     /// Checks them, and fills in the levels of noise.
     pub(super) fn resolve(&mut self) -> Result<(), TaskError> {
-        let is_drawn = MatrixSource::drawn(&self.sensing_matrix).is_some();
-        if is_drawn && self.measurements.is_none() {
-            return Err(TaskError::invalid("measurements", "`measurements` is missing"));
+        let matrix = self.matrix();
+        if let Some((key, why)) = matrix.conflict() {
+            return Err(TaskError::invalid(key, format!("`{key}` {why}")));
         }
-        let noise_std = self.noise_std.or(is_drawn.then_some(NOISE_STD)).ok_or_else(|| {
+        if matrix.lacks_count() {
+            return Err(TaskError::invalid("measurements", "`measurements` is missing")
+                .with_help("give it, or `ratio`"));
+        }
+        let noise_std = self.noise_std.or((!matrix.is_file()).then_some(NOISE_STD)).ok_or_else(|| {
             TaskError::invalid(
                 "sensing_matrix",
                 "with your own matrix, `noise_std` must be given, in the measurements' units",
             )
-            .with_help("the matrices that are drawn are \"gaussian\" and \"bernoulli\"")
+            .with_help("those that are built in are \"gaussian\", \"bernoulli\", \"scrambled\", \"hadamard\" and \"fourier\"")
         })?;
         self.noise_std = Some(noise_std);
         let train_noise_std = *self.train_noise_std.get_or_insert(noise_std);
@@ -75,9 +96,35 @@ impl<U: UserMethod> Params<U> {
                 return Err(TaskError::invalid(key, format!("`{key}` must be at least 1")));
             }
         }
-        let shape = shape_of(self.known_size().unwrap_or(Size::square(1)));
-        Sensing::check_size(self.measurements.unwrap_or(1), shape).map_err(of_sensing(""))?;
-        self.method.check(self.measurements)
+        let count = self.measurements.filter(|_| matrix.is_drawn());
+        let shape = shape_of(self.block.or(self.known_size()).unwrap_or(Size::square(1)));
+        Sensing::check_size(count.unwrap_or(1), shape).map_err(of_sensing(""))?;
+        self.method.resolve();
+        self.method.check(count.filter(|_| self.block.is_none()))
+    }
+
+    /// The patterns, with their paths not yet looked for.
+    fn matrix(&self) -> MatrixOptions {
+        MatrixOptions {
+            matrix: self.sensing_matrix.clone().into(),
+            measurements: self.measurements,
+            ratio: self.ratio,
+            block: self.block,
+            mask: self.mask.clone(),
+            order: self.order.clone(),
+            pixel_order: self.pixel_order,
+        }
+    }
+
+    /// Roughly the most bytes that the job takes, or 0 if that depends on a file.
+    pub(super) fn memory(&self) -> u64 {
+        let matrix = self.matrix();
+        let instrument =
+            matrix.files().is_empty().then(|| Instrument::open(&matrix).ok()).flatten();
+        let memory = |(size, instrument): (Size, Instrument)| {
+            instrument.memory(shape_of(size), self.method.standard(), self.train.unwrap_or(0)).ok()
+        };
+        self.known_size().zip(instrument).and_then(memory).unwrap_or(0)
     }
 
     /// The images as `dataset` names them, with a path not yet looked for.
@@ -100,24 +147,43 @@ impl<U: UserMethod> Params<U> {
         ImageOptions { crop: self.crop, resize: self.resize, limit: self.limit }
     }
 
-    pub(super) fn known_size(&self) -> Option<Size> {
+    fn known_size(&self) -> Option<Size> {
         self.resize.or(self.crop).or(self.named_source().known_size())
     }
 
-    pub(super) fn matrix(&self, env: &Environment) -> Result<Arc<MatrixSource>, TaskError> {
-        if let Some(drawn) = MatrixSource::drawn(&self.sensing_matrix) {
-            return Ok(Arc::new(drawn));
+    /// The patterns, and the name and the checksum of each of their files.
+    pub(super) fn instrument(&self, env: &Environment) -> Result<Arc<Opened>, TaskError> {
+        let mut matrix = self.matrix();
+        for (name, path) in matrix.paths_mut() {
+            let key = if name == "matrix" { "sensing_matrix" } else { name };
+            // The file itself must be among the run's inputs, without the name of an array in it.
+            env.path(key, array_file(path));
+            *path = env.path(key, &*path);
         }
-        let path = env.path("sensing_matrix", &self.sensing_matrix);
-        env.cached(&self.sensing_matrix, || MatrixSource::read(path).map_err(TaskError::failed))
+        env.cached(&format!("{matrix:?}"), || {
+            let instrument = Instrument::open(&matrix).map_err(TaskError::failed)?;
+            let checksums = instrument.checksums().map_err(TaskError::failed)?;
+            Ok(Opened { instrument, checksums })
+        })
     }
 
-    pub(super) fn images(&self, env: &Environment) -> Result<Arc<Loaded>, TaskError> {
+    /// Refuses a count or a method that does not suit a file's matrix.
+    pub(super) fn check_rows(&self, instrument: &Instrument) -> Result<(), TaskError> {
+        let Some(rows) = instrument.rows() else { return Ok(()) };
+        if self.measurements.is_some_and(|measurements| measurements != rows) {
+            let message =
+                format!("`measurements` must be left out, or be the matrix's {rows} rows");
+            return Err(TaskError::invalid("measurements", message));
+        }
+        self.method.check(self.block.is_none().then_some(rows))
+    }
+
+    pub(super) fn images(&self, env: &Environment) -> Result<Arc<Pool>, TaskError> {
         let (source, options) = (self.source(env), self.options());
         env.cached(&format!("{source:?} {options:?}"), || {
-            let images = Loaded(source.load(env.data(), &options)?);
-            images.require_set().map_err(TaskError::failed)?;
-            Ok(images)
+            let pool = Pool::new(source.load_mixed(env.data(), &options)?);
+            pool.first_run().require_set().map_err(TaskError::failed)?;
+            Ok(pool)
         })
     }
 

@@ -1,16 +1,21 @@
-//! What Lasso and total variation ask of ADMM.
+//! What Lasso and total variation ask of a solver.
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{require, require_iterations, require_tolerance};
 use crate::{Basis, Bounds, Error};
 
-/// The penalty's weight. In a file it is a number, `"auto"` or `"scaled"`.
+/// The penalty's weight. In a file it is a number, `"adaptive"`, `"auto"` or `"scaled"`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", expecting = "expected a number, \"auto\" or \"scaled\"")]
+#[serde(
+    rename_all = "lowercase",
+    expecting = "expected a number, \"adaptive\", \"auto\" or \"scaled\""
+)]
 pub enum Lambda {
-    /// For each image, in proportion to the size of its readings. It suits low noise.
+    /// For each image, from its readings and the noise, at any gain.
     #[default]
+    Adaptive,
+    /// For each image, in proportion to the size of its readings. It suits low noise.
     Scaled,
     /// The value that recovers 64 training images best.
     Auto,
@@ -19,7 +24,7 @@ pub enum Lambda {
     Value(f32),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Penalty {
     Sparse(Basis),
     Gradient,
@@ -43,5 +48,9 @@ impl Settings {
         require_iterations("max_iterations", self.max_iterations)?;
         require_tolerance(self.tolerance)?;
         Bounds::check(self.bounds)
+    }
+
+    pub(crate) fn in_basis(self, basis: Basis) -> Self {
+        Self { penalty: Penalty::Sparse(basis), ..self }
     }
 }

@@ -5,30 +5,38 @@ use std::collections::BTreeMap;
 use ncnn_kernels::SplitOps;
 use rand::Rng;
 
-use super::problem::Admm;
-use super::settings::{Lambda, Settings};
+use super::basis_choice::BasisChoice;
+use super::settings::{Lambda, Penalty, Settings};
+use super::solver::Penalised;
 use crate::error::require;
 use crate::recipe::Tuned;
-use crate::{Decoder, Error, ImageSet, Levels, Sensing};
+use crate::{Basis, Decoder, Error, ImageSet, Levels, Sensing};
 
 /// How many training images choose `lambda`.
 const TRIAL_IMAGES: usize = 64;
+/// Without a dense matrix, they are as many as have about this many pixels.
+const TRIAL_PIXELS: usize = 1 << 20;
 
 /// The search climbs in steps of 4, and then of 2.
 pub(crate) fn tune<B: SplitOps>(
-    settings: Settings,
+    mut settings: Settings,
     sensing: &Sensing,
     images: &dyn ImageSet,
     mut rng: &mut dyn Rng,
     device: &B::Device,
 ) -> Result<Tuned, Error> {
     require(images.count() > 0, "lambda", "can be \"auto\" only with training images")?;
-    let chosen = rand::seq::index::sample(rng, images.count(), TRIAL_IMAGES.min(images.count()));
+    let most = if sensing.is_dense() { usize::MAX } else { TRIAL_PIXELS.div_ceil(images.pixels()) };
+    let count = TRIAL_IMAGES.min(most).min(images.count());
+    let chosen = rand::seq::index::sample(rng, images.count(), count);
     let truth = images.gather(&chosen.into_vec());
     let measured = sensing.measure(&truth, &mut rng)?;
-    let mut solver =
-        Admm::<B>::new(Settings { lambda: Lambda::Scaled, ..settings }, sensing.operator(device))?;
-    let start = solver.typical_lambda(&measured);
+    let measurement = sensing.measurement();
+    if settings.penalty == Penalty::Sparse(Basis::Auto) {
+        settings = settings.in_basis(BasisChoice::new(&measurement)?.commonest(&measured)?);
+    }
+    let mut solver = Penalised::<B>::new(settings, &measurement, device)?;
+    let start = solver.typical_lambda(&measured)?;
     let levels = Levels::of(images);
     let mut scores = BTreeMap::new();
     let mut score = |power: i32| -> Result<f64, Error> {
