@@ -8,6 +8,7 @@ mod durability;
 mod files;
 mod frames;
 mod image_files;
+mod instruments;
 mod outputs;
 mod readings;
 mod regress;

@@ -177,7 +177,7 @@ fn a_file_has_the_format_that_its_name_says_or_is_refused() {
     place.fails(&format!("{PREDICT} -o p.xlsx"), &["p.xlsx", "not written as"]);
     place.fails(&format!("{FIT} -o model.onnx"), &["not written as"]);
     let place = with_images();
-    for name in ["out.tiff", "x.mat", "x.csv.gz", "out.PNG"] {
+    for name in ["out.jpg", "x.h5", "x.csv.gz", "out.PNG"] {
         place.fails(&format!("cs recover x.npy --model model -o {name}"), &[name]);
         place.fails(&format!("cs measure images --model model -o {name}"), &[name]);
         assert!(!place.path(name).exists());

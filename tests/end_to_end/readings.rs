@@ -107,7 +107,7 @@ fn a_solver_shows_counts_takes_one_column_and_ignores_no_option() {
     place
         .fails(&format!("{} --set bounds=[0,1]", recover("row.npy")), &["unexplained", "`bounds`"]);
     place.fails(
-        &format!("{} --noise-std 0.08", recover("row.npy")),
+        &format!("{} --noise-std 0.08 --set lambda=1", recover("row.npy")),
         &["does not use `--noise-std`"],
     );
     place.write("x.toml", super::SWEEP);

@@ -79,7 +79,8 @@ pub use methods::*;
 pub use metrics::{Quality, Window, mean_psnr};
 pub use model::{Model, Origin, Screening};
 pub use operator::{
-    ConjugateGradients, HadamardOrder, Operator, SparseMatrix, Structure, Target, variable_density,
+    ConjugateGradients, HadamardOrder, Operator, SmoothSolve, SparseMatrix, Structure, Target,
+    variable_density,
 };
 pub use penalised::Lambda;
 pub use sensing::Sensing;

@@ -18,12 +18,16 @@ const RELAXATION: f32 = 1.85;
 const ROUND: usize = 5;
 /// Step sizes stop adapting here, as ADMM's convergence needs.
 const ADAPTING: usize = 100;
+/// They stay above this share of the first. Where no multiplier moves, they would fall until the
+/// thresholds drown the image in rounding.
+const LEAST_RHO: f32 = 1e-3;
 
 /// The images of a batch that are still being solved.
 struct Active<B: SplitOps> {
     indices: Vec<usize>,
     lambdas: Vec<f32>,
     rhos: Vec<f32>,
+    least_rhos: Vec<f32>,
     readings: Vec<f32>,
     splits: Vec<Split<B>>,
 }
@@ -65,13 +69,15 @@ impl<B: SplitOps> Admm<B> {
         let lambda = |(own, &size)| weigh(own).unwrap_or_else(|| self.scaled_lambda(size));
         let lambdas = Vec::from_iter(measured.chunks(self.measurements).zip(&sizes).map(lambda));
         let rho = |(lambda, size): (&f32, &f32)| self.limited(1.5 * lambda / size);
+        let rhos = Vec::from_iter(lambdas.iter().zip(&sizes).map(rho));
         let zeros = |term: &Term<B>| {
             let zeros = Tensor::zeros([sizes.len(), term.parts.len(), self.pixels], &self.device);
             Split { copy: zeros.clone(), anchor: zeros }
         };
         let mut active = Active {
             indices: (0..sizes.len()).collect(),
-            rhos: lambdas.iter().zip(&sizes).map(rho).collect(),
+            least_rhos: rhos.iter().map(|rho| LEAST_RHO * rho).collect(),
+            rhos,
             lambdas,
             readings: to_vec(readings),
             splits: self.terms.iter().map(zeros).collect(),
@@ -187,7 +193,7 @@ impl<B: SplitOps> Admm<B> {
                     );
                     keep[image] = false;
                 } else if done <= ADAPTING {
-                    self.adapt(&mut active.rhos[image], image, count, &before, &mut now);
+                    self.adapt(&mut active, image, count, &before, &mut now);
                 }
             }
             self.go_on_with(&keep, &mut active, &mut now);
@@ -201,7 +207,9 @@ impl<B: SplitOps> Admm<B> {
     /// Drops the images that `keep` does not mark, and puts the others' `splits` back on the device.
     fn go_on_with(&self, keep: &[bool], active: &mut Active<B>, splits: &mut [HostSplit]) {
         retain(&mut active.indices, keep);
-        for values in [&mut active.lambdas, &mut active.rhos, &mut active.readings] {
+        for values in
+            [&mut active.lambdas, &mut active.rhos, &mut active.least_rhos, &mut active.readings]
+        {
             retain(values, keep);
         }
         let count = active.indices.len();
@@ -216,7 +224,7 @@ impl<B: SplitOps> Admm<B> {
     /// Moves an image's step size towards the ratio of its multipliers' motion to its copies'.
     fn adapt(
         &self,
-        rho: &mut f32,
+        active: &mut Active<B>,
         image: usize,
         count: usize,
         before: &[HostSplit],
@@ -235,7 +243,8 @@ impl<B: SplitOps> Admm<B> {
         if change.is_nan() {
             return;
         }
-        let new = self.limited(*rho * change);
+        let rho = &mut active.rhos[image];
+        let new = self.limited(*rho * change).max(active.least_rhos[image]);
         let shrink = std::mem::replace(rho, new) / new;
         for HostSplit { copy, anchor } in now {
             let copy = row(copy, count, image);

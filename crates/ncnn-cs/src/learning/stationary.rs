@@ -15,6 +15,8 @@ use crate::{Basis, ConjugateGradients, Decoder, Error, Recovery, Target};
 /// Of Douglas and Rachford's iteration, between the readings and the spectrum.
 const ITERATIONS: usize = 16;
 const RELAXATION: f32 = 1.8;
+/// The step, over the greatest of the variances that the readings leave open.
+const STEP: f32 = 0.6;
 /// The least `rho`, as a share of the mean eigenvalue.
 const LEAST_RHO: f32 = 1e-4;
 /// A solve on its own takes this many times the steps of one that follows another.
@@ -43,11 +45,8 @@ impl Stationary {
         let operator = &*measurement.operator;
         let scale = Scale::new(operator)?;
         let variances = spectrum.variances(operator.shape());
-        // The iteration is fastest with a step in the middle of the variances that no reading fixes.
-        let mut sorted = variances.clone();
-        let fixed = operator.measurements().min(sorted.len()) / 2;
-        let greatest = *sorted.select_nth_unstable_by(fixed, |a, b| b.total_cmp(a)).1;
-        let step = (greatest * sorted.into_iter().fold(greatest, f32::min)).sqrt();
+        let fixed = operator.measurements().min(variances.len()) / 2;
+        let step = STEP * *variances.clone().select_nth_unstable_by(fixed, |a, b| b.total_cmp(a)).1;
         let mut kept = Vec::from_iter(variances.into_iter().map(|own| own / (own + step)));
         kept[0] = 1.0;
         let noise = measurement.noise_std / spectrum.usual_size;

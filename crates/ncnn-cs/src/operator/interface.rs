@@ -34,10 +34,22 @@ pub trait Operator: Send + Sync + 'static {
         search.advance(images, target, &apply, &|readings| self.adjoint(readings));
     }
 
+    /// The solve that total variation converges fastest with, if the operator has it.
+    fn smooth_solve(&self) -> Option<&dyn SmoothSolve> {
+        None
+    }
+
     /// What a method may make use of.
     fn structure(&self) -> Structure<'_> {
         Structure::Unknown
     }
+}
+
+/// An exact regularised solve that measures distance by the gradient.
+pub trait SmoothSolve: Sync {
+    /// Turns each of `images` from `g` into the `y` for which `(AᵀA + rho (L + shift)) y = Aᵀx + rho g`.
+    /// `L` is the five-point Laplacian of a periodic image.
+    fn solve(&self, images: &mut [f32], target: Target, shift: f32);
 }
 
 /// What is known of an [`Operator`].

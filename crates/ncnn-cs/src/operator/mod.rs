@@ -20,7 +20,7 @@ pub use conjugate_gradients::{ConjugateGradients, Target};
 pub(crate) use dense::{Matrix, is_derivable, matrix_of, require_matrix, rows_at};
 pub(crate) use fourier::Fourier;
 pub(crate) use hadamard::Hadamard;
-pub use interface::{Operator, Structure};
+pub use interface::{Operator, SmoothSolve, Structure};
 pub(crate) use kind::{Kind, Stored};
 pub(crate) use measurement::Measurement;
 pub use orders::{HadamardOrder, variable_density};

@@ -17,10 +17,9 @@ pub enum HadamardOrder {
     /// By `(i + 2) (j + 2)`, which follows the energy of photographs.
     #[default]
     Hyperbolic,
-    /// By the number of pieces, `(i + 1) (j + 1)` (Yu, 2019).
+    /// By the number of pieces, `(i + 1) (j + 1)`.
     CakeCutting,
-    /// Each coarser set of patterns whole, then the next one's quarters, and by pieces within those
-    /// (Sun and others, 2017).
+    /// Each coarser set of patterns whole, then the next one's quarters, and by pieces within those.
     RussianDoll,
     /// By `i + j`, back and forth as in JPEG.
     Zigzag,

@@ -36,19 +36,17 @@ impl Scale {
     pub(crate) fn new(operator: &dyn Operator) -> Result<Self, Error> {
         let (pixels, measurements) = (operator.shape().pixels(), operator.measurements());
         let probes = PROBED_READINGS.div_ceil(measurements).min(MOST_PROBES);
-        let mut images = vec![1.0; (1 + probes) * pixels];
         let mut rng = rand_pcg::Pcg64::seed_from_u64(0);
-        for image in images.chunks_mut(pixels).skip(1) {
-            for run in image.chunks_mut(64) {
-                let bits: u64 = rng.random();
-                (0..).zip(run).for_each(|(at, sign)| *sign = 2.0 * (bits >> at & 1) as f32 - 1.0);
-            }
-            let mean =
-                image.iter().filter(|&&sign| sign > 0.0).count() as f32 * 2.0 / pixels as f32 - 1.0;
-            image.iter_mut().for_each(|sign| *sign -= mean);
-        }
-        let mut flat = operator.apply(&images);
-        let probed = wide_energy(&flat.split_off(measurements)) / (probes * measurements) as f64;
+        let words = Vec::from_iter((0..probes * pixels.div_ceil(32)).map(|_| rng.random::<u32>()));
+        let probe = || {
+            let mut images = vec![0.0; probes * pixels];
+            images
+                .chunks_mut(pixels)
+                .zip(words.chunks(pixels.div_ceil(32)))
+                .for_each(|(image, words)| write_signs(image, words));
+            wide_energy(&operator.apply(&images)) / (probes * measurements) as f64
+        };
+        let (flat, probed) = rayon::join(|| operator.apply(&vec![1.0; pixels]), probe);
         let flat_energy = wide_energy(&flat);
         let eigenvalue = probed.max(1e-3 * flat_energy / (pixels * measurements) as f64) as f32;
         if !eigenvalue.is_normal() {
@@ -89,6 +87,18 @@ impl Scale {
             energy(&residual) <= LEFT_BY_A_SOLVE.powi(2) * energy(&readings)
         };
         (1..MOST_STEPS).find(is_enough).unwrap_or(MOST_STEPS)
+    }
+}
+
+/// Each pixel's bit of the `words`, as ±1, less their mean.
+fn write_signs(image: &mut [f32], words: &[u32]) {
+    let counts = words
+        .iter()
+        .zip(image.chunks(32))
+        .map(|(word, run)| (word << (32 - run.len())).count_ones() as usize);
+    let share = counts.sum::<usize>() as f32 / image.len() as f32;
+    for (run, word) in image.chunks_mut(32).zip(words) {
+        (0..).zip(run).for_each(|(at, sign)| *sign = 2.0 * ((word >> at & 1) as f32 - share));
     }
 }
 

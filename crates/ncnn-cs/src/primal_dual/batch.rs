@@ -2,14 +2,15 @@
 
 use rayon::prelude::*;
 
+use super::gradient::SHIFT;
 use super::iterate::{Iterate, Rules};
 use super::prior::Prior;
 use super::schedule::Schedule;
 use crate::decoder::in_host_batches;
 use crate::operator::{Brightness, Scale};
-use crate::penalised::Settings;
+use crate::penalised::{Penalty, Settings};
 use crate::rows::retain;
-use crate::{Bounds, ConjugateGradients, Error, Operator, Recovery, Stop, Target};
+use crate::{Bounds, ConjugateGradients, Error, Operator, Recovery, SmoothSolve, Stop, Target};
 
 /// Small problems are solved to rounding, which costs nothing: for about so many pixel steps.
 const FREE_WORK: usize = 200_000;
@@ -21,6 +22,7 @@ pub(crate) struct PrimalDual<'a> {
     settings: Settings,
     rules: Rules,
     operator: &'a dyn Operator,
+    smooth: Option<&'a dyn SmoothSolve>,
     scale: &'a Scale,
     /// Of conjugate gradients in each solve.
     steps: usize,
@@ -33,12 +35,14 @@ impl<'a> PrimalDual<'a> {
         scale: &'a Scale,
         steps: usize,
     ) -> Self {
+        let can_be_smooth = settings.penalty == Penalty::Gradient && settings.bounds.is_none();
+        let smooth = operator.smooth_solve().filter(|_| can_be_smooth);
         let rules = Rules {
-            prior: Prior::new(settings.penalty, operator.shape()),
-            schedule: Schedule::new(settings.penalty, steps),
+            prior: Prior::new(settings.penalty, operator.shape(), smooth.is_some()),
+            schedule: Schedule::new(settings.penalty, smooth.is_some(), steps),
             tolerance: settings.tolerance,
         };
-        Self { settings, rules, operator, scale, steps }
+        Self { settings, rules, operator, smooth, scale, steps }
     }
 
     pub(crate) fn recover(&self, measured: &[f32], weigh: Weigh) -> Result<Recovery, Error> {
@@ -67,13 +71,17 @@ impl<'a> PrimalDual<'a> {
         };
         let rows = readings.chunks_mut(length).zip(images.chunks_mut(pixels));
         let mut active = Vec::from_iter(rows.map(start).enumerate());
-        let mut recovery = Recovery::blank(active.len(), pixels);
+        let mut recovery = None;
         let mut search = ConjugateGradients::new(self.steps);
         let least = (FREE_WORK / pixels).clamp(10, 200);
         for done in 1..=max_iterations {
             let rhos = Vec::from_iter(active.iter().map(|(_, iterate)| iterate.rho()));
             let target = Target { readings: &readings, rhos: &rhos };
-            self.operator.regularised_solve(&mut images, target, &mut search);
+            match self.smooth {
+                // The first image's size sets the steps, and so it comes from the plain solve.
+                Some(smooth) if done > 1 => smooth.solve(&mut images, target, SHIFT),
+                _ => self.operator.regularised_solve(&mut images, target, &mut search),
+            }
             let rows = active.par_iter_mut().zip(images.par_chunks_mut(pixels));
             let stops: Vec<_> = rows
                 .map(|((_, iterate), image)| {
@@ -88,9 +96,18 @@ impl<'a> PrimalDual<'a> {
                     stop
                 })
                 .collect();
+            // A large image comes alone, and is not copied.
+            if measured.len() == length
+                && let [Some(stop)] = stops[..]
+            {
+                return Recovery { images, stops: vec![stop], iterations: vec![done] };
+            }
             for (((index, _), image), stop) in active.iter().zip(images.chunks(pixels)).zip(&stops)
             {
-                stop.iter().for_each(|&stop| recovery.settle(*index, image, stop, done));
+                if let Some(stop) = *stop {
+                    let blank = || Recovery::blank(measured.len() / length, pixels);
+                    recovery.get_or_insert_with(blank).settle(*index, image, stop, done);
+                }
             }
             let keep = Vec::from_iter(stops.iter().map(Option::is_none));
             let mut kept = keep.iter();
@@ -102,6 +119,6 @@ impl<'a> PrimalDual<'a> {
             retain(&mut readings, &keep);
             search.retain(&keep);
         }
-        recovery
+        recovery.expect("every image stops")
     }
 }

@@ -4,8 +4,8 @@ use ncnn_kernels::simd::Vector;
 use ncnn_kernels::{dispatch, vector_loop};
 use rayon::prelude::*;
 
-use super::prior::{Ascent, Dual, Prior};
-use super::schedule::Schedule;
+use super::prior::{Dual, Prior};
+use super::schedule::{Ascent, Schedule};
 use crate::transform::passes::{PIECE, add_multiple, total};
 
 /// The share of the dual step that the bounds take.
@@ -113,7 +113,8 @@ impl Iterate {
             let step = (self.stiffness(rules) * self.step).recip();
             Prior::sparsify(basis, &mut self.dual, solved, step);
         }
-        solved.iter_mut().for_each(|level| *level *= self.unit);
+        let pieces = solved.par_chunks_mut(PIECE);
+        pieces.for_each(|piece| piece.iter_mut().for_each(|level| *level *= self.unit));
     }
 }
 

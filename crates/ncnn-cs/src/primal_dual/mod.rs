@@ -4,6 +4,7 @@
 //! whose groups lie in the unit ball. Both are over-relaxed. In an orthonormal basis it is ADMM.
 
 mod batch;
+mod gradient;
 mod iterate;
 mod prior;
 mod schedule;

@@ -1,21 +1,21 @@
 //! The penalty's half of an iteration.
 
-use ncnn_kernels::simd::{Simd, Vector};
+use ncnn_kernels::simd::Vector;
 use ncnn_kernels::{dispatch, vector_loop};
 use rayon::prelude::*;
 
+use super::gradient;
+use super::schedule::Ascent;
 use crate::Shape;
 use crate::penalised::Penalty;
 use crate::transform::passes::{PIECE, rows_in_piece, total};
 use crate::transform::{Analysis, Direction};
 
-/// The most values in a vector.
-const WIDEST: usize = 16;
-
 pub(super) enum Prior {
-    /// The dual has a row of zeros, and then a plane for each direction. Those stay zero at the far
-    /// edges, so every pixel finds a zero where it has no neighbour above or on its left.
     Gradient(Shape),
+    /// The same, where the solve measures a step by its gradient. That of a periodic image is never
+    /// the shorter, so the iteration takes steps as long as ADMM's.
+    SmoothGradient(Shape),
     Basis(Analysis),
 }
 
@@ -25,33 +25,27 @@ pub(super) struct Dual {
     room: Vec<f32>,
 }
 
-/// How the dual moves.
-#[derive(Clone, Copy)]
-pub(super) struct Ascent {
-    pub(super) step: f32,
-    pub(super) relaxation: f32,
-}
-
 impl Prior {
-    pub(super) fn new(penalty: Penalty, shape: Shape) -> Self {
+    pub(super) fn new(penalty: Penalty, shape: Shape, is_smooth: bool) -> Self {
         match penalty {
+            Penalty::Gradient if is_smooth => Self::SmoothGradient(shape),
             Penalty::Gradient => Self::Gradient(shape),
             Penalty::Sparse(basis) => Self::Basis(Analysis::new(basis, shape)),
         }
     }
 
-    /// A bound on `‖K‖²`.
+    /// A bound on `‖K‖²`, as the solve measures length.
     pub(super) fn squared_norm(&self) -> f32 {
         match self {
             Self::Gradient(shape) if shape.height.min(shape.width) > 1 => 8.0,
             Self::Gradient(_) => 4.0,
-            Self::Basis(_) => 1.0,
+            Self::SmoothGradient(_) | Self::Basis(_) => 1.0,
         }
     }
 
     pub(super) fn dual(&self) -> Dual {
         let length = match self {
-            Self::Gradient(shape) => shape.width + 2 * shape.pixels(),
+            Self::Gradient(shape) | Self::SmoothGradient(shape) => shape.width + 2 * shape.pixels(),
             Self::Basis(basis) => basis.shape().pixels(),
         };
         Dual { values: vec![0.0; length], room: Vec::new() }
@@ -60,7 +54,7 @@ impl Prior {
     /// The mean length of the groups of `K image`. That of a gradient is taken as the sum of its parts'.
     pub(super) fn mean_length(&self, dual: &mut Dual, image: &[f32]) -> f32 {
         let sum = match self {
-            Self::Gradient(Shape { width, .. }) => {
+            Self::Gradient(Shape { width, .. }) | Self::SmoothGradient(Shape { width, .. }) => {
                 let across = image.par_chunks(*width).with_min_len(rows_in_piece(*width));
                 total(across.map(|row| [distance(&row[1..], row)]))[0]
                     + total(
@@ -82,7 +76,9 @@ impl Prior {
     /// step before relaxation, and of the dual after that step.
     pub(super) fn ascend(&self, dual: &mut Dual, image: &mut [f32], ascent: Ascent) -> [f64; 2] {
         match self {
-            Self::Gradient(shape) => ascend_gradient(&mut dual.values, image, shape.width, ascent),
+            Self::Gradient(shape) | Self::SmoothGradient(shape) => {
+                gradient::ascend(&mut dual.values, image, shape.width, ascent)
+            }
             Self::Basis(basis) => {
                 basis.map(image, &mut dual.room, Direction::Forward);
                 let pieces = dual.values.par_chunks_mut(PIECE).zip(image.par_chunks(PIECE));
@@ -91,30 +87,28 @@ impl Prior {
         }
     }
 
-    /// `centre = image − step Kᵀ dual`.
+    /// `centre = image − step Kᵀ dual`. For a smooth solve, it has `L + SHIFT` times the image.
     pub(super) fn descend(&self, dual: &mut Dual, image: &[f32], step: f32, centre: &mut [f32]) {
         let Dual { values, room } = dual;
-        if let Self::Basis(basis) = self {
-            let pieces = centre.par_chunks_mut(PIECE).zip(values.par_chunks(PIECE));
-            pieces.for_each(|(centre, values)| centre.copy_from_slice(values));
-            basis.map(centre, room, Direction::Adjoint);
-        }
-        let pieces = centre.par_chunks_mut(PIECE).zip(image.par_chunks(PIECE)).enumerate();
-        pieces.for_each(|(index, (centre, piece))| match self {
-            Self::Basis(_) => vector_loop!(piece.len(), |lanes| (lanes.load(piece)
-                - lanes.load(centre) * step)
-                .store_at(lanes, centre)),
-            Self::Gradient(Shape { width, .. }) => {
-                let [above, down, left, across] =
-                    [0, *width, width + image.len() - 1, width + image.len()]
-                        .map(|offset| &values[offset + index * PIECE..][..piece.len()]);
-                vector_loop!(piece.len(), |lanes| {
-                    let outflow = lanes.load(above) - lanes.load(down) + lanes.load(left)
-                        - lanes.load(across);
-                    (lanes.load(piece) - outflow * step).store_at(lanes, centre);
+        match self {
+            Self::Basis(basis) => {
+                let pieces = centre.par_chunks_mut(PIECE).zip(values.par_chunks(PIECE));
+                pieces.for_each(|(centre, values)| centre.copy_from_slice(values));
+                basis.map(centre, room, Direction::Adjoint);
+                let pieces = centre.par_chunks_mut(PIECE).zip(image.par_chunks(PIECE));
+                pieces.for_each(|(centre, image)| {
+                    vector_loop!(image.len(), |lanes| (lanes.load(image)
+                        - lanes.load(centre) * step)
+                        .store_at(lanes, centre));
                 });
             }
-        });
+            Self::Gradient(shape) => {
+                gradient::descend(values, image, shape.width, step, false, centre)
+            }
+            Self::SmoothGradient(shape) => {
+                gradient::descend(values, image, shape.width, step, true, centre)
+            }
+        }
     }
 
     /// Turns the extrapolated `image` into the one whose coefficients the dual step leaves sparse.
@@ -151,59 +145,4 @@ fn ascend_each(dual: &mut [f32], coefficients: &[f32], ascent: Ascent) -> [f32; 
         });
         [moved.sum(), length.sum()]
     })
-}
-
-fn ascend_gradient(dual: &mut [f32], image: &[f32], width: usize, ascent: Ascent) -> [f64; 2] {
-    let (down, across) = dual[width..].split_at_mut(image.len());
-    let piece = rows_in_piece(width) * width;
-    let pieces = down.par_chunks_mut(piece).zip(across.par_chunks_mut(piece)).enumerate();
-    total(pieces.map(|(index, (down, across))| {
-        dispatch!(|simd| {
-            let mut sums = [Vector::splat(simd, 0.0); 2];
-            let rows = down.chunks_exact_mut(width).zip(across.chunks_exact_mut(width));
-            for (start, (down, across)) in (index * piece..).step_by(width).zip(rows) {
-                let row = &image[start..][..width];
-                // At a far edge, a pixel is its own neighbour.
-                let below = image.get(start + width..start + 2 * width).unwrap_or(row);
-                let inner = (width - 1) / WIDEST * WIDEST;
-                let mut right = [row[width - 1]; WIDEST];
-                right[..width - 1 - inner].copy_from_slice(&row[inner + 1..]);
-                let duals = [&mut down[..inner], &mut across[..inner]];
-                ascend_run(simd, duals, [row, below, &row[1..]], ascent, &mut sums);
-                let duals = [&mut down[inner..], &mut across[inner..]];
-                ascend_run(
-                    simd,
-                    duals,
-                    [&row[inner..], &below[inner..], &right],
-                    ascent,
-                    &mut sums,
-                );
-            }
-            [sums[0].sum(), sums[1].sum()]
-        })
-    }))
-}
-
-#[inline(always)]
-fn ascend_run<S: Simd>(
-    simd: S,
-    [down, across]: [&mut [f32]; 2],
-    [pixels, below, right]: [&[f32]; 3],
-    Ascent { step, relaxation }: Ascent,
-    [moved, length]: &mut [Vector<S>; 2],
-) {
-    vector_loop!(simd, down.len(), |lanes| {
-        let pixel = lanes.load(pixels);
-        let (old_down, old_across) = (lanes.load(down), lanes.load(across));
-        let new_down = old_down + (lanes.load(below) - pixel) * step;
-        let new_across = old_across + (lanes.load(right) - pixel) * step;
-        let square = new_down.mul_add(new_down, new_across * new_across);
-        let one = lanes.splat(1.0);
-        let shrink = one / square.max(one).sqrt();
-        let (of_down, of_across) = (new_down * shrink - old_down, new_across * shrink - old_across);
-        (old_down + of_down * relaxation).store_at(lanes, down);
-        (old_across + of_across * relaxation).store_at(lanes, across);
-        *moved = *moved + of_down.mul_add(of_down, of_across * of_across);
-        *length = *length + square.min(one);
-    });
 }

@@ -6,6 +6,13 @@
 
 use crate::penalised::Penalty;
 
+/// How the dual moves.
+#[derive(Clone, Copy)]
+pub(super) struct Ascent {
+    pub(super) step: f32,
+    pub(super) relaxation: f32,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Schedule {
     /// The first step over the first image's size, and the last over the root of that.
@@ -20,11 +27,14 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    /// For solves of so many `steps` of conjugate gradients.
-    pub(super) fn new(penalty: Penalty, steps: usize) -> Self {
+    /// For solves of so many `steps` of conjugate gradients, or smooth ones.
+    pub(super) fn new(penalty: Penalty, is_smooth: bool, steps: usize) -> Self {
         // Over-relaxation amplifies what an inexact solve leaves.
         let relaxation = if steps == 0 { 1.8 } else { 1.6 };
         match penalty {
+            Penalty::Gradient if is_smooth => {
+                Self { first: 2.5, last: 0.11, decay: 0.82, relaxation, strictness: 0.7 }
+            }
             Penalty::Gradient => {
                 Self { first: 1.4, last: 0.012, decay: 0.89, relaxation, strictness: 0.4 }
             }

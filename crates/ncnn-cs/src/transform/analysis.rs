@@ -29,7 +29,7 @@ impl Analysis {
             Basis::Dct => {
                 Kind::Separable(sides.map(|side| (side > 1).then(|| Line::cosines(side))))
             }
-            Basis::Haar => Kind::Separable(sides.map(|side| (side > 1).then_some(Line::Haar))),
+            Basis::Haar => Kind::Separable(sides.map(|side| (side > 1).then(|| Line::haar(side)))),
             Basis::Wavelet => Kind::Wavelet,
         };
         Self { shape, kind }
@@ -128,14 +128,14 @@ mod tests {
         assert_close(&coefficients(Basis::Dct, Shape::new(5, 7), image), &expected);
     }
 
-    /// The wavelets on four values are (1, 1, 1, 1) / 2, (1, 1, -1, -1) / 2, (0, 0, 1, -1) / √2 and
-    /// (1, -1, 0, 0) / √2.
+    /// The wavelets on four values are (1, 1, 1, 1) / 2, (1, -1, 0, 0) / √2, (1, 1, -1, -1) / 2 and
+    /// (0, 0, 1, -1) / √2.
     #[test]
     fn haar_gives_sums_and_differences_along_either_side() {
         let root = std::f32::consts::FRAC_1_SQRT_2;
         for shape in [Shape::new(1, 4), Shape::new(4, 1)] {
             let found = coefficients(Basis::Haar, shape, vec![9.0, 7.0, 3.0, 4.0]);
-            assert_close(&found, &[11.5, 4.5, -root, 2.0 * root]);
+            assert_close(&found, &[11.5, 2.0 * root, 4.5, -root]);
         }
     }
 

@@ -11,10 +11,40 @@ use super::passes::{along_columns, along_rows};
 pub(crate) enum Line {
     /// The orthonormal DCT-II.
     Cosines(Arc<Type2And3ConvertToFft<f32>>),
-    /// Haar's wavelets. An odd length is split as evenly as it can be.
-    Haar,
+    /// Haar's wavelets, in place. An odd length is split as evenly as it can be.
+    Haar(Arc<Vec<Merge>>),
     /// Forward differences, which are zero at the far end.
     Differences,
+}
+
+/// A reflection that turns the scaled means of two neighbouring spans into their joint one, which
+/// stays at the first's start, and their difference.
+pub(crate) struct Merge {
+    starts: [u32; 2],
+    /// The roots of the spans' shares.
+    weights: [f32; 2],
+}
+
+impl Merge {
+    /// Those of a span, each after those of its parts.
+    fn list(start: usize, length: usize, merges: &mut Vec<Self>) {
+        let parts = [length / 2, length - length / 2];
+        if length > 1 {
+            Self::list(start, parts[0], merges);
+            Self::list(start + parts[0], parts[1], merges);
+            merges.push(Self {
+                starts: [start, start + parts[0]].map(|start| start as u32),
+                weights: parts.map(|part| (part as f32 / length as f32).sqrt()),
+            });
+        }
+    }
+
+    /// It is its own inverse.
+    fn reflect(&self, line: &mut [f32]) {
+        let ([first, second], [cos, sin]) = (self.starts.map(|at| at as usize), self.weights);
+        let (a, b) = (line[first], line[second]);
+        (line[first], line[second]) = (cos * a + sin * b, sin * a - cos * b);
+    }
 }
 
 /// A map, or its transpose.
@@ -30,20 +60,25 @@ impl Line {
         Self::Cosines(Arc::new(Type2And3ConvertToFft::new(fft)))
     }
 
+    pub(crate) fn haar(length: usize) -> Self {
+        let mut merges = Vec::with_capacity(length);
+        Merge::list(0, length, &mut merges);
+        Self::Haar(merges.into())
+    }
+
     /// Maps each row of this `width`.
     pub(crate) fn across(&self, values: &mut [f32], width: usize, direction: Direction) {
-        along_rows(values, width, || self.room(width), |room, row| self.map(row, room, direction));
+        along_rows(values, width, || self.room(), |room, row| self.map(row, room, direction));
     }
 
     /// Maps each column of one image.
     pub(crate) fn down(&self, image: &mut [f32], width: usize, direction: Direction) {
-        let height = image.len() / width;
         let map = |room: &mut Vec<f32>, _, column: &mut [f32]| self.map(column, room, direction);
-        along_columns(image, width, || self.room(height), map);
+        along_columns(image, width, || self.room(), map);
     }
 
-    fn room(&self, length: usize) -> Vec<f32> {
-        vec![0.0; if let Self::Cosines(plan) = self { plan.get_scratch_len() } else { length }]
+    fn room(&self) -> Vec<f32> {
+        vec![0.0; if let Self::Cosines(plan) = self { plan.get_scratch_len() } else { 0 }]
     }
 
     fn map(&self, line: &mut [f32], room: &mut [f32], direction: Direction) {
@@ -62,13 +97,11 @@ impl Line {
                 scale(line, std::f32::consts::SQRT_2);
                 plan.process_dct3_with_scratch(line, room);
             }
-            (Self::Haar, Direction::Forward) => {
-                room.copy_from_slice(line);
-                line[0] = haar_details(room, &mut line[1..]) * (length as f32).sqrt();
+            (Self::Haar(merges), Direction::Forward) => {
+                merges.iter().for_each(|it| it.reflect(line))
             }
-            (Self::Haar, Direction::Adjoint) => {
-                room.copy_from_slice(line);
-                haar_values(room[0] / (length as f32).sqrt(), &room[1..], line);
+            (Self::Haar(merges), Direction::Adjoint) => {
+                merges.iter().rev().for_each(|it| it.reflect(line))
             }
             (Self::Differences, Direction::Forward) => {
                 (1..length).for_each(|at| line[at - 1] = line[at] - line[at - 1]);
@@ -81,31 +114,4 @@ impl Line {
             }
         }
     }
-}
-
-/// The lengths of a span's two parts, as shares, and its wavelet's coefficient for a step of 1.
-fn haar_split(length: usize) -> ([f32; 2], f32) {
-    let shares = [length / 2, length - length / 2].map(|part| part as f32 / length as f32);
-    (shares, (shares[0] * shares[1] * length as f32).sqrt())
-}
-
-/// Writes the span's own coefficient, its second part's and its first part's, and gives its mean.
-fn haar_details(values: &[f32], details: &mut [f32]) -> f32 {
-    let Some((own, rest)) = details.split_first_mut() else { return values[0] };
-    let (first, second) = values.split_at(values.len() / 2);
-    let (of_second, of_first) = rest.split_at_mut(second.len() - 1);
-    let means = [haar_details(first, of_first), haar_details(second, of_second)];
-    let (shares, weight) = haar_split(values.len());
-    *own = weight * (means[0] - means[1]);
-    shares[0] * means[0] + shares[1] * means[1]
-}
-
-/// The inverse of [`haar_details`].
-fn haar_values(mean: f32, details: &[f32], values: &mut [f32]) {
-    let Some((own, rest)) = details.split_first() else { return values[0] = mean };
-    let (shares, weight) = haar_split(values.len());
-    let (first, second) = values.split_at_mut(values.len() / 2);
-    let (of_second, of_first) = rest.split_at(second.len() - 1);
-    haar_values(mean + shares[1] * own / weight, of_first, first);
-    haar_values(mean - shares[0] * own / weight, of_second, second);
 }

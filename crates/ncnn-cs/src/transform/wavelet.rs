@@ -5,7 +5,7 @@
 
 use std::array::from_fn;
 
-use ncnn_kernels::vector_loop;
+use ncnn_kernels::{dispatch, vector_loop};
 use rayon::prelude::*;
 
 use super::line::Direction;
@@ -29,111 +29,117 @@ const DELAY: usize = 3;
 const SHORTEST: usize = 2 * (TAPS - 1);
 /// The values that a filter reaches beyond either end of a half.
 const MARGIN: usize = 2;
+/// The places, in each of two halves, that a pair of new values depends on.
+const REACH: usize = 2 * MARGIN + 1;
 
-/// One of the values that a new one is a weighted sum of.
-#[derive(Clone, Copy)]
-struct Tap {
-    /// Even or odd values going forward, and smooth or detailed ones going back.
-    half: usize,
-    /// Its place in that half, over the new value's, plus [`MARGIN`].
-    shift: usize,
-    weight: f32,
-}
+/// Going forward, the halves are the even and the odd values, and the pair is a smooth value and a
+/// detailed one. Going back it is the other way round.
+type Sources<'a> = [[&'a [f32]; REACH]; 2];
 
-/// The taps of the two halves that come out.
-fn filters(direction: Direction) -> [[Tap; TAPS]; 2] {
-    let weight = |band: usize, tap: usize| match (band, tap % 2) {
-        (0, _) => SMOOTH[tap],
-        (_, 0) => SMOOTH[TAPS - 1 - tap],
-        _ => -SMOOTH[TAPS - 1 - tap],
-    };
-    let forward = |band, tap: usize| {
+/// Each source's weights in the pair.
+const fn weights(is_forward: bool) -> [[[f32; 2]; REACH]; 2] {
+    let mut weights = [[[0.0; 2]; REACH]; 2];
+    let mut tap = 0;
+    while tap < TAPS {
+        let detail = if tap % 2 == 0 { SMOOTH[TAPS - 1 - tap] } else { -SMOOTH[TAPS - 1 - tap] };
         let place = 2 * MARGIN + tap - DELAY;
-        Tap { half: place % 2, shift: place / 2, weight: weight(band, tap) }
-    };
-    let adjoint = |parity: usize, index: usize| {
-        let (band, tap) = (index % 2, index / 2 * 2 + (parity + DELAY) % 2);
-        let Tap { shift, weight, .. } = forward(band, tap);
-        Tap { half: band, shift: 2 * MARGIN - shift, weight }
-    };
-    from_fn(|half| {
-        from_fn(
-            |at| {
-                if direction == Direction::Forward { forward(half, at) } else { adjoint(half, at) }
-            },
-        )
-    })
+        let (parity, shift) = (place % 2, place / 2);
+        if is_forward {
+            weights[parity][shift] = [SMOOTH[tap], detail];
+        } else {
+            weights[0][2 * MARGIN - shift][parity] = SMOOTH[tap];
+            weights[1][2 * MARGIN - shift][parity] = detail;
+        }
+        tap += 1;
+    }
+    weights
 }
 
-fn weighted_sum<'a>(out: &mut [f32], taps: &[Tap; TAPS], source: impl Fn(Tap) -> &'a [f32]) {
-    let sources = taps.map(|tap| &source(tap)[..out.len()]);
-    let weights = taps.map(|tap| tap.weight);
-    vector_loop!(out.len(), |lanes| {
-        let mut sum = lanes.load(sources[0]) * weights[0];
-        for at in 1..TAPS {
-            sum = lanes.load(sources[at]).mul_add(lanes.splat(weights[at]), sum);
-        }
-        sum.store_at(lanes, out);
+fn filter<const FORWARD: bool>(sources: &Sources, first: &mut [f32], second: &mut [f32]) {
+    let length = first.len();
+    dispatch!(|simd| {
+        let weights = const { weights(FORWARD) };
+        let mut sources = *sources;
+        sources.as_flattened_mut().iter_mut().for_each(|source| *source = &source[..length]);
+        let (first, second) = (&mut first[..length], &mut second[..length]);
+        vector_loop!(simd, length, |lanes| {
+            let mut sums = [lanes.splat(0.0); 2];
+            for at in 0..2 * REACH {
+                let values = lanes.load(sources[at / REACH][at % REACH]);
+                for (sum, weight) in sums.iter_mut().zip(weights[at / REACH][at % REACH]) {
+                    if weight != 0.0 {
+                        *sum = values.mul_add(lanes.splat(weight), *sum);
+                    }
+                }
+            }
+            sums[0].store_at(lanes, first);
+            sums[1].store_at(lanes, second);
+        });
     });
 }
 
-/// One level of one side.
-#[derive(Clone, Copy)]
-struct Split {
-    length: usize,
-    direction: Direction,
-    filters: [[Tap; TAPS]; 2],
+/// Where line `index` of so many lies once the smooth ones come first, and the detailed ones after.
+fn sorted_place(index: usize, length: usize) -> usize {
+    index / 2 + index % 2 * length.div_ceil(2)
 }
 
-impl Split {
-    /// Line `index` of the result, from whole lines of the input.
-    fn line<'a>(&self, index: usize, out: &mut [f32], input: impl Fn(usize) -> &'a [f32]) {
-        let (pairs, smooth) = (self.length / 2, self.length.div_ceil(2));
-        let is_forward = self.direction == Direction::Forward;
-        let (half, at) = match is_forward {
-            true => (usize::from(index >= smooth), index % smooth),
-            false => (index % 2, index / 2),
-        };
-        if at == pairs {
-            return out.copy_from_slice(input(if is_forward { 2 * pairs } else { pairs }));
+/// One level of the columns of the `corner`, whose new rows go to `out` in pairs.
+fn split_down<const FORWARD: bool>(image: &[f32], pitch: usize, corner: Shape, out: &mut [f32]) {
+    let Shape { height, width } = corner;
+    let pairs = height / 2;
+    let row =
+        |index: usize| &image[pitch * if FORWARD { index } else { sorted_place(index, height) }..];
+    let out = out.par_chunks_mut(2 * width).enumerate().with_min_len(rows_in_piece(2 * width));
+    out.for_each(|(at, pair)| match pair.split_at_mut(width) {
+        (last, []) => last.copy_from_slice(&row(2 * pairs)[..width]),
+        (first, second) => {
+            let places: [usize; REACH] = from_fn(|shift| (at + pairs + shift - MARGIN) % pairs);
+            filter::<FORWARD>(
+                &from_fn(|half| from_fn(|shift| row(2 * places[shift] + half))),
+                first,
+                second,
+            );
         }
-        weighted_sum(out, &self.filters[half], |tap| {
-            let place = (at + pairs + tap.shift - MARGIN) % pairs;
-            input(if is_forward { 2 * place + tap.half } else { tap.half * smooth + place })
-        });
-    }
+    });
+}
 
-    /// Splits or joins the values of one row.
-    fn row(&self, row: &mut [f32], room: &mut Vec<f32>) {
-        let (pairs, smooth) = (self.length / 2, self.length.div_ceil(2));
-        let pitch = pairs + 2 * MARGIN;
-        room.resize(2 * pitch, 0.0);
-        let (first, second) = room.split_at_mut(pitch);
-        let halves = first[MARGIN..][..pairs].iter_mut().zip(&mut second[MARGIN..][..pairs]);
-        if self.direction == Direction::Forward {
-            halves.zip(row.as_chunks().0).for_each(|((even, odd), &[a, b])| (*even, *odd) = (a, b));
-        } else {
-            let values = row.iter().zip(&row[smooth..]);
-            halves.zip(values).for_each(|((first, second), (&a, &b))| (*first, *second) = (a, b));
-        }
-        for half in [&mut *first, &mut *second] {
-            half.copy_within(pairs..pairs + MARGIN, 0);
-            half.copy_within(MARGIN..2 * MARGIN, MARGIN + pairs);
-        }
-        let source = |tap: Tap| &[&*first, &*second][tap.half][tap.shift..];
-        if self.direction == Direction::Forward {
-            row[pairs] = row[self.length - 1];
-            weighted_sum(&mut row[..pairs], &self.filters[0], source);
-            return weighted_sum(&mut row[smooth..], &self.filters[1], source);
-        }
-        let last = row[pairs];
-        weighted_sum(&mut row[..pairs], &self.filters[0], source);
-        weighted_sum(&mut row[smooth..], &self.filters[1], source);
-        room[..self.length].copy_from_slice(row);
-        row[self.length - 1] = last;
-        let values = room.iter().zip(&room[smooth..self.length]);
-        row.as_chunks_mut().0.iter_mut().zip(values).for_each(|(pair, (&a, &b))| *pair = [a, b]);
+/// One level of a `row`, which is spoilt.
+fn split_across<const FORWARD: bool>(row: &mut [f32], room: &mut Vec<f32>, out: &mut [f32]) {
+    let length = row.len();
+    let (pairs, smooth) = (length / 2, length.div_ceil(2));
+    room.resize(2 * (pairs + 2 * MARGIN), 0.0);
+    let (first, second) = room.split_at_mut(pairs + 2 * MARGIN);
+    let halves = [&mut first[MARGIN..][..pairs], &mut second[MARGIN..][..pairs]];
+    if FORWARD {
+        out[pairs] = row[length - 1];
+        let [even, odd] = halves;
+        dispatch!(|_simd| for ((even, odd), &[a, b]) in
+            even.iter_mut().zip(odd).zip(row.as_chunks().0)
+        {
+            (*even, *odd) = (a, b);
+        });
+    } else {
+        out[length - 1] = row[pairs];
+        halves[0].copy_from_slice(&row[..pairs]);
+        halves[1].copy_from_slice(&row[smooth..]);
     }
+    let sources = [first, second].map(|half| {
+        half.copy_within(pairs..pairs + MARGIN, 0);
+        half.copy_within(MARGIN..2 * MARGIN, MARGIN + pairs);
+        let half = &*half;
+        from_fn(|shift| &half[shift..])
+    });
+    if FORWARD {
+        let (first, second) = out.split_at_mut(smooth);
+        return filter::<FORWARD>(&sources, &mut first[..pairs], second);
+    }
+    let (even, odd) = row.split_at_mut(smooth);
+    filter::<FORWARD>(&sources, &mut even[..pairs], odd);
+    dispatch!(|_simd| for ((pair, &a), &b) in
+        out.as_chunks_mut().0.iter_mut().zip(&*even).zip(&*odd)
+    {
+        *pair = [a, b];
+    });
 }
 
 /// Maps one image, with `room` of its size. A side that is too short from the start is left alone,
@@ -150,23 +156,33 @@ pub(super) fn transform(image: &mut [f32], room: &mut [f32], shape: Shape, direc
     if direction == Direction::Adjoint {
         corners.reverse();
     }
-    let filters = filters(direction);
-    for Shape { height, width } in corners {
-        let split = |length| Split { length, direction, filters };
-        let (room, piece) = (&mut room[..height * width], rows_in_piece(width));
-        let image_row = |index: usize| &image[index * shape.width..][..width];
-        // The two sides' maps commute, so either direction may take the columns first.
-        let rows = room.par_chunks_exact_mut(width).enumerate().with_min_len(piece);
-        rows.for_each_init(Vec::new, |buffer, (index, row)| {
-            match down {
-                true => split(height).line(index, row, image_row),
-                false => row.copy_from_slice(image_row(index)),
-            }
-            if across {
-                split(width).row(row, buffer);
-            }
-        });
-        let rows = image.par_chunks_exact_mut(shape.width).zip(room.par_chunks_exact(width));
-        rows.with_min_len(piece).for_each(|(row, new)| row[..width].copy_from_slice(new));
+    for corner in corners {
+        let room = &mut room[..corner.pixels()];
+        match direction {
+            Direction::Forward => level::<true>(image, shape.width, corner, room),
+            Direction::Adjoint => level::<false>(image, shape.width, corner, room),
+        }
     }
+}
+
+/// The two sides' maps commute, so either direction may take the columns first.
+fn level<const FORWARD: bool>(image: &mut [f32], pitch: usize, corner: Shape, room: &mut [f32]) {
+    let Shape { height, width } = corner;
+    let is_split_down = height >= SHORTEST;
+    if is_split_down {
+        split_down::<FORWARD>(image, pitch, corner, room);
+    } else {
+        let rows = room.chunks_mut(width).zip(image.chunks(pitch));
+        rows.for_each(|(copy, row)| copy.copy_from_slice(&row[..width]));
+    }
+    let mut rows = Vec::from_iter(room.chunks_mut(width).enumerate());
+    if FORWARD && is_split_down {
+        rows.sort_by_key(|(index, _)| sorted_place(*index, height));
+    }
+    let rows =
+        rows.into_par_iter().zip(image.par_chunks_mut(pitch)).with_min_len(rows_in_piece(width));
+    rows.for_each_init(Vec::new, |buffer, ((_, row), out)| match width >= SHORTEST {
+        true => split_across::<FORWARD>(row, buffer, &mut out[..width]),
+        false => out[..width].copy_from_slice(row),
+    });
 }

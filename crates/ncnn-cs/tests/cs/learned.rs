@@ -150,7 +150,7 @@ fn models_come_back_from_their_bytes_and_damage_is_an_error() {
             assert!(load(&bytes[..cut]).is_err());
         }
         let edited = |old, new| load(&edit(&bytes, old, new)).err().unwrap().to_string();
-        assert!(edited(r#"version\":3"#, r#"version\":9"#).contains("upgrade"));
+        assert!(edited(r#"version\":4"#, r#"version\":9"#).contains("upgrade"));
         assert!(edited(r#"height\":9"#, r#"height\":8"#).contains("shape"));
         let (mut rng, header) = (rng(6), 8 + usize::from(u16::from_le_bytes([bytes[0], bytes[1]])));
         for _ in 0..300 {

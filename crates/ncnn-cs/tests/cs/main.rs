@@ -1,6 +1,7 @@
 //! The crate from outside, against closed forms and plain reference loops.
 
 mod learned;
+mod learned_operators;
 mod metrics;
 mod operators;
 mod solvers;

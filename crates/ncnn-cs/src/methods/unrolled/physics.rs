@@ -171,7 +171,9 @@ impl<B: Linalg> Inputs<B> {
                 let (own, length) = (stationary.clone(), readings.len());
                 let forward = |images: &[f32]| stationary.correction(images, readings);
                 let backward = move |gradient: &[f32]| own.correction(gradient, &vec![0.0; length]);
-                B::map_on_host(images, forward, backward) * magnification
+                B::map_on_host(images, forward, backward)
+                    * (magnification
+                        * std::env::var("K_MAG").map_or(1.0, |it| it.parse::<f32>().unwrap()))
             }
         }
     }
