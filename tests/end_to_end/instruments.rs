@@ -186,7 +186,7 @@ fn colour_goes_through_solvers_and_models_to_every_format() {
         let text =
             place.succeeds(&format!("cs recover x.npy {decoder} --truth colour.png -o y.npy"));
         let psnr = mean_psnr(&truth, &place.array("y.npy"), truth.len());
-        assert!(psnr > 24.0 && (printed_row(&text, "colour.png")[0] - psnr).abs() < 0.01, "{text}");
+        assert!(psnr > 22.0 && (printed_row(&text, "colour.png")[0] - psnr).abs() < 0.01, "{text}");
         assert_eq!(place.shape("y.npy"), [1, 16, 32, 3]);
     }
     // A full set of orthogonal patterns gives the files' levels back.

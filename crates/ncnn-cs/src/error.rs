@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+use ncnn_kernels::dispatch;
+use rayon::prelude::*;
+
 /// A refused setting or input, or training that did not finish.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -85,11 +88,16 @@ pub(crate) fn require_iterations(key: &'static str, count: usize) -> Result<(), 
     require_count(key, count, 100_000_000)
 }
 
-/// Refuses a matrix whose products would leave the range of `f32`.
-pub(crate) fn require_scale(entries: &[f32]) -> Result<(), Error> {
-    // The bits of positive floats sort as they do, and a maximum of integers vectorises.
-    let largest =
-        entries.iter().map(|entry| entry.abs().to_bits()).max().map_or(0.0, f32::from_bits);
+/// Refuses a matrix of so many `columns` that is not finite, or whose products would leave the range of `f32`.
+pub(crate) fn require_scale(entries: &[f32], columns: usize) -> Result<(), Error> {
+    // The bits of positive floats sort as they do, with NaN last, and a maximum of integers vectorises.
+    let most = |piece: &[f32]| {
+        dispatch!(|_simd| piece.iter().fold(0, |most, it| it.abs().to_bits().max(most)))
+    };
+    let largest = entries.par_chunks(1 << 16).map(most).max().map_or(0.0, f32::from_bits);
+    if !largest.is_finite() || !entries.len().is_multiple_of(columns) {
+        rows("matrix", entries, columns)?;
+    }
     if (1e-12..=1e12).contains(&largest) {
         return Ok(());
     }

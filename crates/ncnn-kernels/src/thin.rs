@@ -3,8 +3,6 @@
 //! A general product first repacks the matrix, which costs more than a few vectors' arithmetic. These
 //! read it once, as it lies.
 
-use std::array::from_fn;
-
 use rayon::prelude::*;
 
 use crate::simd::{Simd, Vector};
@@ -13,8 +11,8 @@ use crate::{dispatch, vector_loop};
 /// A register tile has this many of the vectors, and of the matrix's rows or registers of its columns.
 const GROUP: usize = 5;
 const TILE: usize = 2;
-/// Rows of the matrix that a thread takes at a time, and columns of them that stay in the first cache.
-const BAND: usize = 48 * TILE;
+/// Rows of the matrix that a thread takes at a time, and columns of a group that stay in the first cache.
+const BAND: usize = 16 * TILE;
 const SPAN: usize = 1024;
 /// For the other product: columns that a thread takes at a time, and rows that are read side by side.
 const STRIP: usize = 42 * 16 * TILE;
@@ -41,17 +39,16 @@ pub fn times_transposed(vectors: &[f32], matrix: &[f32], columns: usize) -> Vec<
         let mut sums = vec![0.0; vectors.len() / columns * BAND];
         dispatch!(|simd| for start in (0..columns).step_by(SPAN) {
             let length = SPAN.min(columns - start);
-            for (tile, rows) in band.chunks(TILE * columns).enumerate() {
-                // A short last tile repeats its last row.
-                let rows = from_fn(|at| {
-                    &rows[(at * columns).min(rows.len() - columns) + start..][..length]
-                });
-                let groups = vectors.chunks(GROUP * columns).zip(sums.chunks_mut(GROUP * BAND));
-                for (turn, (group, sums)) in groups.enumerate() {
-                    let (group, sums) = (&group[start..], &mut sums[tile * TILE..]);
+            let groups = vectors.chunks(GROUP * columns).zip(sums.chunks_mut(GROUP * BAND));
+            for (turn, (group, sums)) in groups.enumerate() {
+                let (count, group) = (group.len() / columns, &group[start..]);
+                for (rows, first) in band.chunks(TILE * columns).zip((0..).step_by(TILE)) {
+                    // A short last tile repeats its last row.
+                    let last = rows.len() - columns;
+                    let rows = [&rows[start..][..length], &rows[last + start..][..length]];
                     for_group!(
-                        (group.len() + start) / columns,
-                        add_dots(simd, group, columns, rows, turn, sums)
+                        count,
+                        add_dots(simd, group, columns, rows, turn, &mut sums[first..])
                     );
                 }
             }
@@ -71,7 +68,7 @@ fn prefetch(_address: *const f32) {
     }
 }
 
-/// Each group, in its `turn`, fetches a row of the next tile.
+/// Each group, in its `turn`, fetches the next span of one of the rows.
 #[inline(always)]
 fn add_dots<S: Simd, const N: usize>(
     simd: S,
@@ -88,7 +85,7 @@ fn add_dots<S: Simd, const N: usize>(
         *vector = &group[at * columns..][..length];
     }
     let mut dots = [[Vector::splat(simd, 0.0); TILE]; N];
-    let mut ahead = rows[0].as_ptr().wrapping_add((TILE + turn % TILE) * columns);
+    let mut ahead = rows[turn % TILE].as_ptr().wrapping_add(SPAN);
     vector_loop!(simd, length, |lanes| {
         prefetch(ahead);
         ahead = ahead.wrapping_add(Vector::<S>::LANES);

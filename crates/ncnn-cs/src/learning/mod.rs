@@ -15,5 +15,4 @@ pub use driver::CurveOf;
 pub(crate) use driver::{Curve, Driver, State, Training};
 pub(crate) use estimator::Estimator;
 pub(crate) use linear_fit::LinearFit;
-pub(crate) use power::PowerSpectrum;
 pub(crate) use stationary::{Normalised, Stationary};

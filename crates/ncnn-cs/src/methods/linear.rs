@@ -4,9 +4,7 @@ use ncnn_kernels::Linalg;
 use serde::{Deserialize, Serialize};
 
 use crate::archive::Archive;
-use crate::learning::{
-    Curve, Driver, Estimator, LinearFit, PowerSpectrum, Stationary, TrainingData,
-};
+use crate::learning::{Curve, Driver, Estimator, LinearFit, Stationary, TrainingData};
 use crate::recipe::{Consistency, Learned, Learner, Problem, Recipe, Weights};
 use crate::{CurveOf, Error, Sensing};
 
@@ -73,8 +71,8 @@ impl<B: Linalg> Learner<B> for Linear {
         sensing: &Sensing,
         device: &B::Device,
     ) -> Result<Box<dyn Weights>, Error> {
-        Ok(match PowerSpectrum::load(archive)? {
-            Some(spectrum) => Box::new(Stationary::new(spectrum, sensing.measurement())?),
+        Ok(match Stationary::load(archive, sensing.measurement())? {
+            Some(stationary) => Box::new(stationary),
             None => Box::new(Estimator::<B>::load(archive, sensing, device)?),
         })
     }

@@ -6,7 +6,7 @@ use ncnn_kernels::linalg::{product, rows_of};
 use ncnn_kernels::thin;
 
 use super::interface::{Operator, Structure};
-use crate::error::{require, require_count, require_scale, rows};
+use crate::error::{require, require_count, require_scale};
 use crate::{Error, Shape};
 
 const MOST_MEASUREMENTS: usize = 65_536;
@@ -26,8 +26,8 @@ pub(crate) struct Matrix {
 impl Matrix {
     pub(crate) fn new(entries: Vec<f32>, shape: Shape) -> Result<Self, Error> {
         Self::check_size(1, shape)?;
-        Self::check_size(rows("matrix", &entries, shape.pixels())?, shape)?;
-        require_scale(&entries)?;
+        Self::check_size(entries.len().div_ceil(shape.pixels()), shape)?;
+        require_scale(&entries, shape.pixels())?;
         Ok(Self { entries, shape })
     }
 

@@ -17,7 +17,7 @@ const MOST_STEPS: usize = 4;
 pub(crate) struct Scale {
     pub(crate) pixels: usize,
     /// The readings of an image of ones, and their energy.
-    flat: Vec<f32>,
+    pub(crate) flat: Vec<f32>,
     flat_energy: f64,
     /// The mean eigenvalue of `A Aᵀ`, without the one huge value of a matrix of 0s and 1s.
     pub(crate) eigenvalue: f32,

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::interface::{Operator, Structure};
 use super::sparse_matrix::SparseMatrix;
-use crate::error::{require_scale, rows};
+use crate::error::require_scale;
 use crate::{Error, Shape};
 
 pub(crate) struct Sparse {
@@ -23,8 +23,7 @@ impl Sparse {
                 shape.pixels()
             )));
         }
-        rows("sparse matrix's values", &matrix.values, 1)?;
-        require_scale(&matrix.values)?;
+        require_scale(&matrix.values, 1)?;
         Ok(Self { matrix, shape, transpose: OnceLock::new() })
     }
 }

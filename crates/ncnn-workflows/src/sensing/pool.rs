@@ -13,8 +13,8 @@ use crate::error::require;
 const COVER: f64 = 4.0;
 const MOST_CROPS: f64 = 60_000.0;
 const MOST_CROP_PIXELS: f64 = (1 << 28) as f64;
-/// A model of blocks trains on whole blocks, up to about this many pixels a side.
-const BLOCK_CROP: usize = 96;
+/// A model of blocks trains on whole blocks, which span at least this many pixels a side.
+const BLOCK_CROP: usize = 64;
 
 /// Images in memory, which may differ in size.
 pub struct Pool {

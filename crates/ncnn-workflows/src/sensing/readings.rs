@@ -22,17 +22,29 @@ fn open(path: &Path) -> Result<MatrixReader, Error> {
 }
 
 /// The readings of the first image or channel, as far as the file alone tells.
-pub(super) fn first_readings(path: &Path, colour: bool) -> Result<Vec<f32>, Error> {
-    let mut reader = open(path)?;
-    let (shape, parts) = (reader.shape(), 1 + usize::from(reader.is_complex()));
-    if reader.columns() == parts {
-        return Ok(reader.read_all()?);
+pub(super) struct FirstReadings {
+    pub(super) values: Vec<f32>,
+    /// Whether their number is beyond doubt. It is not if the file may be transposed, or if a column may
+    /// start with the name `0`.
+    pub(super) is_whole: bool,
+}
+
+impl FirstReadings {
+    pub(super) fn of(path: &Path, colour: bool) -> Result<Self, Error> {
+        let mut reader = open(path)?;
+        let (shape, parts) = (reader.shape(), 1 + usize::from(reader.is_complex()));
+        if reader.columns() == parts {
+            let values = reader.read_all()?;
+            return Ok(Self { is_whole: values.first() != Some(&0.0) && !colour, values });
+        }
+        let mut values = reader.next_rows(1)?;
+        let has_channels = matches!(shape[..], [_, 3, _]);
+        if has_channels {
+            values.truncate(values.len() / 3);
+        }
+        let is_wide = shape.len() == 1 || shape.len() == 2 && shape[0] < shape[1];
+        Ok(Self { values, is_whole: has_channels || is_wide && !colour })
     }
-    let mut row = reader.next_rows(1)?;
-    if matches!(shape[..], [_, 3, _]) || colour && shape[0] % 3 != 0 {
-        row.truncate(row.len() / 3);
-    }
-    Ok(row)
 }
 
 #[derive(Clone, Copy)]

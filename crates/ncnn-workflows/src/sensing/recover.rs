@@ -16,7 +16,7 @@ use super::destination::{Destination, Expected};
 use super::images::{ImageInput, Loaded, Reading, image_size, shape_of};
 use super::matrix::{Instrument, MatrixOptions};
 use super::model_file::read_model;
-use super::readings::{Readings, first_readings};
+use super::readings::{FirstReadings, Readings};
 use super::truth::{Comparison, Truth};
 use crate::Error;
 use crate::backend::{Backend, on_device};
@@ -220,7 +220,8 @@ impl Recovering<'_> {
     ) -> Result<RecoverReport, Error> {
         let request = self.request;
         let mut instrument = Instrument::open(matrix)?;
-        instrument.follow(&first_readings(&request.readings, request.colour)?);
+        let first = FirstReadings::of(&request.readings, request.colour)?;
+        instrument.follow(&first.values, first.is_whole);
         self.warnings.extend(instrument.note());
         let shape = request.shape(instrument.shape())?;
         instrument.require_memory(shape, Some(method), 0)?;

@@ -107,7 +107,7 @@ impl<B: ConvOps> Decoder for UnrolledDecoder<B> {
         let batch = BATCH_PIXELS.div_ceil(self.sensing.shape().pixels()).min(BATCH_IMAGES);
         in_batches::<B>(&self.device, measured, length, batch, |batch| {
             let inputs = self.physics.inputs(batch, &self.device);
-            to_vec(self.network.forward(&inputs) / inputs.scales).into()
+            to_vec(inputs.restored(self.network.forward(&inputs))).into()
         })
     }
 }

@@ -8,7 +8,7 @@ use ncnn_kernels::Linalg;
 
 use crate::archive::Archive;
 use crate::decoder::upload;
-use crate::learning::{Estimator, LinearFit, Normalised, PowerSpectrum, Stationary, TrainingData};
+use crate::learning::{Estimator, LinearFit, Normalised, Stationary, TrainingData};
 use crate::{Decoder, Error, ImageSet, Sensing};
 
 /// A correction that is twice the residual would never settle.
@@ -39,8 +39,11 @@ pub(super) struct Gains<B: Linalg> {
 pub(super) struct Inputs<B: Linalg> {
     /// `[images, pixels]`.
     pub(super) estimate: Tensor<B, 2>,
-    /// `[images, 1]`: what each image's levels were multiplied by.
-    pub(super) scales: Tensor<B, 2>,
+    /// `[images, 1]`: what was taken from each image's levels, and what the rest was multiplied by.
+    levels: Tensor<B, 2>,
+    scales: Tensor<B, 2>,
+    /// Without them, the network treats faint detail as it treats strong detail, and leaves a flat image flat.
+    pub(super) has_biases: bool,
     /// The least and the greatest level of an image.
     pub(super) bounds: [f32; 2],
     readings: Readings<B>,
@@ -92,11 +95,13 @@ impl<B: Linalg> Physics<B> {
                 self.whitened_inputs(whitened.clone(), linear.estimate(whitened))
             }
             Self::Operator(stationary) => {
-                let Normalised { readings, scales } = stationary.normalise(measured);
+                let Normalised { readings, levels, scales } = stationary.normalise(measured);
                 let pixels = stationary.measurement.operator.shape().pixels();
                 Inputs {
                     estimate: upload(stationary.estimate(&readings), pixels, device),
+                    levels: upload(levels, 1, device),
                     scales: upload(scales, 1, device),
+                    has_biases: false,
                     bounds: [f32::MIN, f32::MAX],
                     readings: Readings::Normalised(readings, stationary.clone()),
                 }
@@ -114,6 +119,8 @@ impl<B: Linalg> Physics<B> {
             unreachable!("only a matrix's readings are whitened")
         };
         Inputs {
+            levels: Tensor::zeros([whitened.dims()[0], 1], &whitened.device()),
+            has_biases: true,
             scales: Tensor::full([whitened.dims()[0], 1], *scale, &whitened.device()),
             estimate: linear.clip(estimate) * *scale,
             bounds: linear.range.map(|level| (level * scale).clamp(f32::MIN, f32::MAX)),
@@ -138,8 +145,8 @@ impl<B: Linalg> Physics<B> {
         sensing: &Sensing,
         device: &B::Device,
     ) -> Result<Self, Error> {
-        if let Some(spectrum) = PowerSpectrum::load(archive)? {
-            return Ok(Self::Operator(Stationary::new(spectrum, sensing.measurement())?.into()));
+        if let Some(stationary) = Stationary::load(archive, sensing.measurement())? {
+            return Ok(Self::Operator(stationary.into()));
         }
         let linear = Estimator::load(archive, sensing, device)?;
         let gains = Gains {
@@ -152,6 +159,16 @@ impl<B: Linalg> Physics<B> {
 }
 
 impl<B: Linalg> Inputs<B> {
+    /// These `images` as the network has them.
+    pub(super) fn normalised(&self, images: Tensor<B, 2>) -> Tensor<B, 2> {
+        (images - self.levels.clone()) * self.scales.clone()
+    }
+
+    /// The other way.
+    pub(super) fn restored(&self, images: Tensor<B, 2>) -> Tensor<B, 2> {
+        images / self.scales.clone() + self.levels.clone()
+    }
+
     /// What the readings call for, `magnification` times as large.
     pub(super) fn correction(
         &self,
@@ -171,9 +188,7 @@ impl<B: Linalg> Inputs<B> {
                 let (own, length) = (stationary.clone(), readings.len());
                 let forward = |images: &[f32]| stationary.correction(images, readings);
                 let backward = move |gradient: &[f32]| own.correction(gradient, &vec![0.0; length]);
-                B::map_on_host(images, forward, backward)
-                    * (magnification
-                        * std::env::var("K_MAG").map_or(1.0, |it| it.parse::<f32>().unwrap()))
+                B::map_on_host(images, forward, backward) * magnification
             }
         }
     }
@@ -193,7 +208,9 @@ impl<B: Linalg> Inputs<B> {
         };
         Inputs {
             estimate: lift(self.estimate),
+            levels: lift(self.levels),
             scales: lift(self.scales),
+            has_biases: self.has_biases,
             bounds: self.bounds,
             readings,
         }

@@ -92,6 +92,15 @@ impl<B: ConvOps> Stages<B> {
         let Architecture { early_stages, magnification, .. } = self.architecture;
         let head = Convolution { width: self.width, dilation: 1, bounds: inputs.bounds };
         let mut images = inputs.estimate.clone();
+        let weights = |weights: &Param<Tensor<B, 2>>| {
+            let columns = weights.dims()[1];
+            let is_tap = || Vec::from_iter((1..=columns).map(|at| f32::from(at < columns)));
+            if inputs.has_biases {
+                weights.val()
+            } else {
+                weights.val() * upload(is_tap(), columns, &weights.device())
+            }
+        };
         let mut features = None;
         for (index, stage) in self.stages.iter().enumerate() {
             let dilation = self.architecture.dilations[index];
@@ -100,9 +109,9 @@ impl<B: ConvOps> Stages<B> {
             let own = [images, correction].map(|planes| planes.unsqueeze_dim::<3>(1));
             let beside_own =
                 |features: Option<_>| Vec::from_iter(features.into_iter().chain(own.clone()));
-            features = Some(B::convolve(body, &beside_own(features), &stage.body.val()));
-            images =
-                B::convolve(head, &beside_own(features.clone()), &stage.head.val()).squeeze_dim(1);
+            features = Some(B::convolve(body, &beside_own(features), &weights(&stage.body)));
+            images = B::convolve(head, &beside_own(features.clone()), &weights(&stage.head))
+                .squeeze_dim(1);
         }
         images
     }

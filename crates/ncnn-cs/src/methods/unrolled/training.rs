@@ -17,13 +17,19 @@ use crate::learning::{Curve, LinearFit, State, Training, TrainingData};
 use crate::transform::passes::add_multiple;
 use crate::{CurveOf, Decoder, Error, ImageSet};
 
-/// Added to each image's squared error, so that one which is already at 60 dB is left alone.
-const ERROR_FLOOR: f32 = 1e-6;
-/// The learning rate of the convolutions to the image, as a share of the others'.
-const HEAD_RATE: f32 = 0.2;
+/// What suits whole small images, through a matrix, and what suits crops of larger ones.
+const WITH_MATRIX: Balance = Balance { error_floor: 1e-6, head_rate: 0.2 };
+const WITHOUT_MATRIX: Balance = Balance { error_floor: 1e-4, head_rate: 0.7 };
 const VALIDATIONS: usize = 10;
 /// Training ends after this many validations with no gain, once it is past half-way.
 const PATIENCE: usize = 4;
+
+struct Balance {
+    /// Added to each image's mean squared error, so that one which is already that good is left alone.
+    error_floor: f32,
+    /// The learning rate of the convolutions to the image, as a share of the others'.
+    head_rate: f32,
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Schedule {
@@ -129,6 +135,10 @@ impl<'a, B: ConvOps> UnrolledTraining<'a, B> {
         (0..self.curve.len()).fold(0, |best, at| if psnr(at) > psnr(best) { at } else { best })
     }
 
+    fn balance(&self) -> Balance {
+        if self.fit.is_some() { WITH_MATRIX } else { WITHOUT_MATRIX }
+    }
+
     /// The number of noisy values that an image's readings come to.
     fn noise_length(&self) -> usize {
         self.fit.map_or(self.data.sensing.measurements(), |fit| fit.noise.len())
@@ -156,10 +166,11 @@ impl<'a, B: ConvOps> UnrolledTraining<'a, B> {
         let pixels = self.data.train.pixels();
         let truth = self.data.train.gather(part.indices);
         let inputs = self.inputs(&truth, part.noise);
-        let truth = upload::<B>(truth, pixels, &self.decoder.device) * inputs.scales.clone();
+        let truth = inputs.normalised(upload(truth, pixels, &self.decoder.device));
         let network: Stages<Autodiff<B>> = tracked(self.decoder.network.clone());
         let errors = network.forward(&inputs.under_autodiff()) - Tensor::from_inner(truth);
-        let squares = Linalg::row_dots(errors.clone(), errors) + ERROR_FLOOR * pixels as f32;
+        let squares =
+            Linalg::row_dots(errors.clone(), errors) + self.balance().error_floor * pixels as f32;
         // burn differentiates the sum of a tensor's values.
         let mut gradients = (squares.log() * 0.5).backward();
         let mut of = |weights: &Tensor<Autodiff<B>, 2>| {
@@ -231,11 +242,12 @@ impl<B: ConvOps> Training<B> for UnrolledTraining<'_, B> {
         self.done += 1;
         let number = self.done;
         let rate = self.schedule.rate(number);
+        let head_rate = self.balance().head_rate;
         let stages = self.decoder.network.stages.iter_mut();
         let updates = stages.zip(&mut self.optimisers).zip(gradients).collect();
         each::<B, _, _>(updates, |((stage, optimiser), gradient)| {
             optimiser.body.step(&mut stage.body, gradient.body, number, rate);
-            optimiser.head.step(&mut stage.head, gradient.head, number, rate * HEAD_RATE);
+            optimiser.head.step(&mut stage.head, gradient.head, number, rate * head_rate);
         });
 
         let steps = self.schedule.steps;

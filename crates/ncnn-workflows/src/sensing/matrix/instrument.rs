@@ -82,10 +82,10 @@ impl Instrument {
         if let Source::File(file) = &self.source { Some(file.columns) } else { None }
     }
 
-    /// Takes what the options leave open from the first image's `readings`: their number, and their
-    /// order under a centred mask.
-    pub(crate) fn follow(&mut self, readings: &[f32]) {
-        if self.options.lacks_count() && self.block().is_none() {
+    /// Takes what the options leave open from the first image's `readings`: their number, if they
+    /// are surely all of that image's, and their order under a centred mask.
+    pub(crate) fn follow(&mut self, readings: &[f32], is_whole: bool) {
+        if is_whole && self.options.lacks_count() && self.block().is_none() {
             self.options.measurements = Some(readings.len() / self.parts());
         }
         if let Source::Mask(mask) = &mut self.source
