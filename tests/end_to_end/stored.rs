@@ -18,6 +18,10 @@ fn models_of_every_format_version_still_give_their_results() {
         "unrolled-2",
         "unrolled-3",
         "ncnn-3",
+        "blocks-4",
+        "hadamard-4",
+        "scrambled-4",
+        "sparse-4",
         "regression-1",
         "zoned-1",
         "zoned-2",
@@ -26,6 +30,9 @@ fn models_of_every_format_version_still_give_their_results() {
             "regression-1" => format!("regress predict table.csv --model {name}.model -o now.csv"),
             "zoned-1" | "zoned-2" => {
                 format!("regress predict zoned.parquet --model {name}.model -o now.csv")
+            }
+            "blocks-4" => {
+                format!("cs recover readings.csv --model {name}.safetensors --shape 5x4 -o now.csv")
             }
             _ => format!("cs recover readings.csv --model {name}.safetensors -o now.csv"),
         });

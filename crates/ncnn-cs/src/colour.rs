@@ -12,7 +12,7 @@ const OPPONENT: [[f32; 3]; 3] = [
 ];
 
 /// The readings of colour images, as those of their luminance and chrominance. Nearly all detail is
-/// in the luminance, so these recover better than red, green and blue, and with fewer fringes.
+/// in the luminance, so noise in the other two can be smoothed away.
 #[derive(Clone, Debug)]
 pub struct Colour {
     /// `[images, measurements]`: the readings of the channels' mean.

@@ -109,7 +109,7 @@ impl Stationary {
         let search = &mut ConjugateGradients::new(self.steps);
         let mut fitted = state.clone();
         self.solve(&mut fitted, readings, search);
-        for _ in 0..self.iteration.count {
+        for _ in 0..(f32::from(self.iteration.count) * self.scale.reach()).round() as usize {
             let mut smooth = Vec::from_iter(fitted.iter().zip(&state).map(|(a, b)| 2.0 * a - b));
             self.dct.apply(&mut smooth);
             smooth.par_chunks_mut(pixels).for_each(|image| {

@@ -68,6 +68,12 @@ impl Scale {
         Brightness { level: level as f32, contrast: contrast.max(1e-4 * level.abs()) as f32 }
     }
 
+    /// How much further apart readings lie than at a ratio of a tenth, and at least 1. Iterations take
+    /// that much longer to carry a level from one to the next.
+    pub(crate) fn reach(&self) -> f32 {
+        (0.1 * self.pixels as f32 / self.flat.len() as f32).sqrt().clamp(1.0, 16.0)
+    }
+
     /// The steps of conjugate gradients that a solve inside an iteration takes, and 0 if it is exact.
     pub(crate) fn steps(&self, operator: &dyn Operator) -> usize {
         if let Structure::Solved = operator.structure() {

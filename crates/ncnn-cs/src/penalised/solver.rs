@@ -45,7 +45,7 @@ pub(crate) fn prepare<B: SplitOps>(
 
 /// Roughly the most bytes that a decoder takes.
 pub(crate) fn memory(problem: Problem) -> f64 {
-    if problem.is_dense { problem.matrix_bytes(7.0) } else { problem.plane_bytes(16.0) }
+    if problem.is_dense { problem.matrix_bytes(7.0) } else { problem.plane_bytes(9.0) }
 }
 
 pub(super) struct Penalised<B: SplitOps> {

@@ -8,7 +8,7 @@ use super::prior::Prior;
 use super::schedule::Schedule;
 use crate::decoder::in_host_batches;
 use crate::operator::{Brightness, Scale};
-use crate::penalised::{Penalty, Settings};
+use crate::penalised::Settings;
 use crate::rows::retain;
 use crate::{Bounds, ConjugateGradients, Error, Operator, Recovery, SmoothSolve, Stop, Target};
 
@@ -35,11 +35,13 @@ impl<'a> PrimalDual<'a> {
         scale: &'a Scale,
         steps: usize,
     ) -> Self {
-        let can_be_smooth = settings.penalty == Penalty::Gradient && settings.bounds.is_none();
-        let smooth = operator.smooth_solve().filter(|_| can_be_smooth);
+        let shape = operator.shape();
+        let smooth = operator.smooth_solve().filter(|_| settings.bounds.is_none());
+        let prior = Prior::new(settings.penalty, shape, smooth.is_some());
+        let smooth = smooth.filter(|_| matches!(prior, Prior::SmoothGradient(_)));
         let rules = Rules {
-            prior: Prior::new(settings.penalty, operator.shape(), smooth.is_some()),
-            schedule: Schedule::new(settings.penalty, smooth.is_some(), steps),
+            schedule: Schedule::new(&prior, steps, scale.reach()),
+            prior,
             tolerance: settings.tolerance,
         };
         Self { settings, rules, operator, smooth, scale, steps }

@@ -7,7 +7,7 @@ use ncnn_kernels::simd::{Simd, Vector};
 use ncnn_kernels::{dispatch, vector_loop};
 use rayon::prelude::*;
 
-use super::schedule::Ascent;
+use super::ascent::Ascent;
 use crate::transform::passes::{rows_in_piece, total};
 
 /// The most values in a vector.

@@ -4,8 +4,9 @@ use ncnn_kernels::simd::Vector;
 use ncnn_kernels::{dispatch, vector_loop};
 use rayon::prelude::*;
 
+use super::ascent::Ascent;
 use super::prior::{Dual, Prior};
-use super::schedule::{Ascent, Schedule};
+use super::schedule::Schedule;
 use crate::transform::passes::{PIECE, add_multiple, total};
 
 /// The share of the dual step that the bounds take.
@@ -108,10 +109,10 @@ impl Iterate {
 
     /// Turns the regularised solve's result into the estimate, in the readings' own scale.
     pub(super) fn finish(&mut self, rules: &Rules, solved: &mut [f32]) {
-        if let Prior::Basis(basis) = &rules.prior {
+        if rules.prior.is_exact() {
             extrapolate(&mut self.image, solved, 0.0);
             let step = (self.stiffness(rules) * self.step).recip();
-            Prior::sparsify(basis, &mut self.dual, solved, step);
+            rules.prior.sparsify(&mut self.dual, solved, step);
         }
         let pieces = solved.par_chunks_mut(PIECE);
         pieces.for_each(|piece| piece.iter_mut().for_each(|level| *level *= self.unit));

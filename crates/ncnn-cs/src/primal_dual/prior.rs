@@ -4,11 +4,11 @@ use ncnn_kernels::simd::Vector;
 use ncnn_kernels::{dispatch, vector_loop};
 use rayon::prelude::*;
 
-use super::gradient;
-use super::schedule::Ascent;
+use super::ascent::Ascent;
+use super::{gradient, signal};
 use crate::Shape;
 use crate::penalised::Penalty;
-use crate::transform::passes::{PIECE, rows_in_piece, total};
+use crate::transform::passes::{PIECE, add_multiple, rows_in_piece, total};
 use crate::transform::{Analysis, Direction};
 
 pub(super) enum Prior {
@@ -16,6 +16,9 @@ pub(super) enum Prior {
     /// The same, where the solve measures a step by its gradient. That of a periodic image is never
     /// the shorter, so the iteration takes steps as long as ADMM's.
     SmoothGradient(Shape),
+    /// The gradient of an image of one row or column, with so many pixels. Its proximal step is exact,
+    /// so `K` is the identity.
+    Signal(usize),
     Basis(Analysis),
 }
 
@@ -28,6 +31,7 @@ pub(super) struct Dual {
 impl Prior {
     pub(super) fn new(penalty: Penalty, shape: Shape, is_smooth: bool) -> Self {
         match penalty {
+            Penalty::Gradient if shape.height.min(shape.width) == 1 => Self::Signal(shape.pixels()),
             Penalty::Gradient if is_smooth => Self::SmoothGradient(shape),
             Penalty::Gradient => Self::Gradient(shape),
             Penalty::Sparse(basis) => Self::Basis(Analysis::new(basis, shape)),
@@ -37,15 +41,15 @@ impl Prior {
     /// A bound on `‖K‖²`, as the solve measures length.
     pub(super) fn squared_norm(&self) -> f32 {
         match self {
-            Self::Gradient(shape) if shape.height.min(shape.width) > 1 => 8.0,
-            Self::Gradient(_) => 4.0,
-            Self::SmoothGradient(_) | Self::Basis(_) => 1.0,
+            Self::Gradient(_) => 8.0,
+            _ => 1.0,
         }
     }
 
     pub(super) fn dual(&self) -> Dual {
         let length = match self {
             Self::Gradient(shape) | Self::SmoothGradient(shape) => shape.width + 2 * shape.pixels(),
+            Self::Signal(pixels) => *pixels,
             Self::Basis(basis) => basis.shape().pixels(),
         };
         Dual { values: vec![0.0; length], room: Vec::new() }
@@ -62,6 +66,7 @@ impl Prior {
                             .map(|(a, b)| [distance(a, b)]),
                     )[0]
             }
+            Self::Signal(_) => distance(&image[1..], image).into(),
             Self::Basis(basis) => {
                 let mut coefficients = image.to_vec();
                 basis.map(&mut coefficients, &mut dual.room, Direction::Forward);
@@ -78,6 +83,19 @@ impl Prior {
         match self {
             Self::Gradient(shape) | Self::SmoothGradient(shape) => {
                 gradient::ascend(&mut dual.values, image, shape.width, ascent)
+            }
+            Self::Signal(_) => {
+                let flattened = flatten(&dual.values, image, ascent.step);
+                let mut sums = [0.0; 2];
+                for ((old, shifted), flattened) in
+                    dual.values.iter_mut().zip(&*image).zip(flattened)
+                {
+                    let new = shifted - flattened;
+                    sums =
+                        [sums[0] + f64::from(new - *old).powi(2), sums[1] + f64::from(new).powi(2)];
+                    *old += ascent.relaxation * (new - *old);
+                }
+                sums
             }
             Self::Basis(basis) => {
                 basis.map(image, &mut dual.room, Direction::Forward);
@@ -102,6 +120,10 @@ impl Prior {
                         .store_at(lanes, centre));
                 });
             }
+            Self::Signal(_) => {
+                centre.copy_from_slice(image);
+                add_multiple(centre, -step, values);
+            }
             Self::Gradient(shape) => {
                 gradient::descend(values, image, shape.width, step, false, centre)
             }
@@ -111,8 +133,17 @@ impl Prior {
         }
     }
 
-    /// Turns the extrapolated `image` into the one whose coefficients the dual step leaves sparse.
-    pub(super) fn sparsify(basis: &Analysis, dual: &mut Dual, image: &mut [f32], step: f32) {
+    /// Whether the dual's step is the penalty's own proximal step, which then gives the better estimate.
+    pub(super) fn is_exact(&self) -> bool {
+        matches!(self, Self::Signal(_) | Self::Basis(_))
+    }
+
+    /// Turns the extrapolated `image` into what an [exact](Self::is_exact) step leaves of it.
+    pub(super) fn sparsify(&self, dual: &mut Dual, image: &mut [f32], step: f32) {
+        let Self::Basis(basis) = self else {
+            let flattened = flatten(&dual.values, image, step);
+            return image.iter_mut().zip(flattened).for_each(|(own, level)| *own = level / step);
+        };
         basis.map(image, &mut dual.room, Direction::Forward);
         for (coefficient, dual) in image.iter_mut().zip(&dual.values) {
             let shifted = dual + step * *coefficient;
@@ -120,6 +151,12 @@ impl Prior {
         }
         basis.map(image, &mut dual.room, Direction::Adjoint);
     }
+}
+
+/// Turns `signal` into `dual + step * signal`, and gives total variation's proximal step from there.
+fn flatten(dual: &[f32], signal: &mut [f32], step: f32) -> Vec<f32> {
+    signal.iter_mut().zip(dual).for_each(|(own, dual)| *own = dual + step * *own);
+    signal::flattened(signal)
 }
 
 /// The L1 distance, over the length of `left`.

@@ -4,14 +4,7 @@
 //! the one to the other. Steps that adapt to the iterates, as ADMM's do, drift here and gain nothing.
 //! The constants were chosen on CID22's training photographs, a phantom and a CT scan.
 
-use crate::penalised::Penalty;
-
-/// How the dual moves.
-#[derive(Clone, Copy)]
-pub(super) struct Ascent {
-    pub(super) step: f32,
-    pub(super) relaxation: f32,
-}
+use super::prior::Prior;
 
 #[derive(Clone, Copy)]
 pub(super) struct Schedule {
@@ -27,21 +20,26 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    /// For solves of so many `steps` of conjugate gradients, or smooth ones.
-    pub(super) fn new(penalty: Penalty, is_smooth: bool, steps: usize) -> Self {
+    /// For solves of so many `steps` of conjugate gradients, and an operator of this [`reach`](crate::operator::Scale::reach).
+    pub(super) fn new(prior: &Prior, steps: usize, reach: f32) -> Self {
         // Over-relaxation amplifies what an inexact solve leaves.
         let relaxation = if steps == 0 { 1.8 } else { 1.6 };
-        match penalty {
-            Penalty::Gradient if is_smooth => {
-                Self { first: 2.5, last: 0.11, decay: 0.82, relaxation, strictness: 0.7 }
-            }
-            Penalty::Gradient => {
+        let usual = match prior {
+            Prior::Gradient(_) => {
                 Self { first: 1.4, last: 0.012, decay: 0.89, relaxation, strictness: 0.4 }
             }
-            Penalty::Sparse(_) => {
+            Prior::SmoothGradient(_) => {
+                Self { first: 2.5, last: 0.11, decay: 0.82, relaxation, strictness: 0.7 }
+            }
+            Prior::Signal(_) => {
+                Self { first: 10.0, last: 1.6, decay: 0.88, relaxation, strictness: 0.2 }
+            }
+            Prior::Basis(_) => {
                 Self { first: 5.0, last: 0.4, decay: 0.88, relaxation, strictness: 1.0 }
             }
-        }
+        };
+        let decay = 1.0 - (1.0 - usual.decay) / reach;
+        Self { first: usual.first * reach, last: usual.last * reach, decay, ..usual }
     }
 
     /// The first step and the last, for an image whose groups have this mean length over its contrast.

@@ -185,7 +185,7 @@ fn a_seed_gives_the_patterns_that_it_gave() {
 
 #[test]
 fn solvers_give_what_they_give_with_the_dense_matrix() {
-    for sensing in kinds(SHAPE, 0) {
+    for sensing in [SHAPE, Shape::new(1, 100)].into_iter().flat_map(|shape| kinds(shape, 0)) {
         let image = scene(sensing.shape());
         let measured = sensing.noiseless(&[vec![0.0; image.len()], image].concat()).unwrap();
         let matrix = sensing.matrix();
@@ -269,6 +269,17 @@ fn the_defaults_recover_a_scene_at_any_gain() {
                 "{sensing:?} {json}: {psnrs:?}"
             );
         }
+    }
+}
+
+#[test]
+fn few_readings_of_large_flat_regions_converge() {
+    for shape in [Shape::new(1, 4000), Shape::new(180, 200)] {
+        let image = Vec::from_iter(scene(shape).iter().map(|level| (4.0 * level).floor()));
+        let sensing = Sensing::scrambled(shape.pixels() / 50, shape, 0).unwrap();
+        let found = solve(r#"{"name": "tv"}"#, &sensing, &sensing.noiseless(&image).unwrap());
+        let psnr = ncnn_cs::mean_psnr(&image, &found.images, shape.pixels());
+        assert!(found.stops == [Stop::Converged] && psnr > 35.0, "{shape}: {psnr}");
     }
 }
 

@@ -5,6 +5,8 @@ use ncnn_kernels::Kernels;
 
 /// A solver has failed if its images leave this share of the readings' energy unexplained.
 const MOST_UNEXPLAINED: f64 = 0.25;
+/// No real image explains the readings of one with a phase, of which this share is worth a warning.
+const SIGN_OF_PHASE: f64 = 0.01;
 
 type Result<T> = std::result::Result<T, ncnn_cs::Error>;
 
@@ -94,6 +96,17 @@ impl WithSolver {
         Ok(Self { sensing, decoder, colour_range, energy: 0.0, unexplained: 0.0 })
     }
 
+    /// Says so if the images leave more than this `share` of the readings' energy unexplained.
+    fn leaves_more_than(&self, share: f64) -> Option<String> {
+        let phase = if self.sensing.is_complex() { "the image has a phase, or " } else { "" };
+        (self.unexplained > share * self.energy && self.energy > 0.0).then(|| {
+            format!(
+                "the recovered images leave {:.0}% of the readings' energy unexplained, as when {phase}`bounds`, `clip` or `lambda` does not suit the readings' gain",
+                100.0 * self.unexplained / self.energy
+            )
+        })
+    }
+
     fn judge(&mut self, images: &[f32], measured: &[f32]) -> Result<()> {
         let noise = f64::from(self.sensing.noise_std()).powi(2);
         for (own, &reading) in self.sensing.noiseless(images)?.into_iter().zip(measured) {
@@ -124,15 +137,10 @@ impl Judged for WithSolver {
     }
 
     fn objection(&self) -> Option<String> {
-        (self.unexplained > MOST_UNEXPLAINED * self.energy && self.energy > 0.0).then(|| {
-            format!(
-                "the recovered images leave {:.0}% of the readings' energy unexplained, as when `bounds`, `clip` or `lambda` does not suit the readings' gain",
-                100.0 * self.unexplained / self.energy
-            )
-        })
+        self.leaves_more_than(MOST_UNEXPLAINED)
     }
 
     fn warnings(&self) -> Vec<String> {
-        Vec::new()
+        Vec::from_iter(self.leaves_more_than(SIGN_OF_PHASE).filter(|_| self.sensing.is_complex()))
     }
 }

@@ -106,6 +106,9 @@ impl<'a> Readings<'a> {
             () if columns == 3 * plane => {
                 format!("\n  help: if they are in colour, give {}", setting!("colour"))
             }
+            () if parts == 2 && reader.shape().last() == Some(&self.sensing.shape().width) => {
+                "\n  help: of a whole spectrum, save what the mask marks: `spectrum[..., mask != 0]`".to_owned()
+            }
             () if block < plane && columns.is_multiple_of(block) => {
                 format!(
                     "\n  help: they are for {} blocks, and {} gives {}",

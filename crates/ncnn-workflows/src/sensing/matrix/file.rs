@@ -69,6 +69,11 @@ impl MatrixFile {
             shape,
             entries,
         };
+        require!(
+            path.extension().is_some() || path.exists(),
+            "{} is neither a file nor a kind of patterns\n  help: the kinds are gaussian, bernoulli, scrambled, hadamard and fourier",
+            path.display()
+        );
         if is_pictures(path) {
             let (levels, shape) = read_pictures(path)?;
             let rows = levels.len() / shape.pixels();

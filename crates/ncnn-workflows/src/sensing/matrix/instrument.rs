@@ -182,7 +182,7 @@ impl Instrument {
             None if self.options.is_drawn() => 4.0 * measurements as f64 * shape.pixels() as f64,
             None => 0.0,
         };
-        let own = (own + 20.0 * shape.pixels() as f64) as u64;
+        let own = (own + 12.0 * shape.pixels() as f64) as u64;
         Ok(match method {
             Some(method) if is_matrix && self.block().is_none() => {
                 method.memory(shape, measurements, images)
