@@ -256,6 +256,16 @@ fn training_takes_crops_of_images_of_mixed_sizes() {
 }
 
 #[test]
+fn a_model_of_blocks_recovers_a_large_image() {
+    let place = with_mixed_sizes();
+    place.write_scene("large.png", Shape::new(2000, 2000), 0);
+    place.succeeds("cs train photos --block 8 --ratio 0.2 --method linear --noise-std 0 -o model");
+    place.succeeds("cs measure large.png --model model -o x.npy");
+    let text = place.succeeds("cs recover x.npy --model model --truth large.png -o y.npy");
+    assert!(printed_row(&text, "large.png")[0] > 35.0, "{text}");
+}
+
+#[test]
 fn an_experiment_scores_blocks_on_images_of_mixed_sizes() {
     let place = with_mixed_sizes();
     let study = "task = 'sensing'\n[params]\ndataset = 'photos'\ntest = 6\nnoise_std = 0\nratio = 0.5\nblock = 8\n\
@@ -277,6 +287,7 @@ fn what_does_not_fit_together_is_refused_with_its_cause() {
     place.succeeds("cs measure scene.png --matrix fourier --ratio 0.2 -o complex.npy");
     place.succeeds("cs measure scene.png --matrix hadamard --ratio 0.2 -o x.npy");
     place.write_shaped("weights.npy", &[0.0, 1.0, 0.5, 1.0], &[2, 2]);
+    place.write_shaped("columns.npy", &[1.0; 200], &[100, 2]);
     place.write("huge.npy", npy_header("<f4", "(1, 20000, 20000)"));
     std::fs::File::options()
         .append(true)
@@ -297,6 +308,9 @@ fn what_does_not_fit_together_is_refused_with_its_cause() {
         (format!("{measure} hadamard --ratio 0.1 --order zigzig"), &["zigzig", "zigzag"]),
         (format!("{measure} scrambled --mask x.npy"), &["--mask", "hadamard"]),
         (format!("{measure} fourier --mask weights.npy"), &["weights.npy", "row 2, column 1"]),
+        (format!("{measure} hadamrd --ratio 0.1"), &["hadamrd", "hadamard"]),
+        (format!("{measure} hadamard --ratio 0.1 --block 256"), &["256x256", "smaller blocks"]),
+        (format!("{recover} columns.npy --matrix hadamard"), &["--measurements"]),
         (format!("{measure} weights.npy"), &["2 columns", "512 pixels"]),
         (format!("{measure} new.mat"), &["new.mat", "-v7"]),
         (format!("{recover} x.npy --matrix fourier"), &["x.npy", "complex"]),

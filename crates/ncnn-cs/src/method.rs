@@ -112,6 +112,11 @@ impl Method {
         self.recipe().memory(Problem { shape, measurements, images, is_dense: false }) as u64
     }
 
+    /// Roughly the most bytes that a model of blocks takes for one image of this `shape`.
+    pub fn memory_to_recover(&self, shape: Shape) -> u64 {
+        4 * self.recipe().planes_to_recover() as u64 * shape.pixels() as u64
+    }
+
     /// The decoder of a method that [needs no images](Self::needs_images).
     pub fn decoder<B: Kernels>(
         &self,

@@ -47,6 +47,11 @@ pub(crate) trait Recipe {
     /// Roughly the most bytes that fitting takes, beside the training images themselves.
     fn memory(&self, problem: Problem) -> f64;
 
+    /// Roughly how many planes of an image's size its model takes to recover one with no matrix.
+    fn planes_to_recover(&self) -> usize {
+        12
+    }
+
     /// Replaces a default by what it stands for, where the other settings decide that.
     fn resolve(&mut self) {}
 

@@ -11,7 +11,7 @@ use crate::archive::{Archive, digest, digest_of};
 use crate::error::{require, rows};
 use crate::operator::{
     Blocks, Fourier, Hadamard, Kind, Matrix, Measurement, Scrambled, Sparse, Stored, is_derivable,
-    matrix_of, require_matrix, rows_at,
+    matrix_of, rows_at,
 };
 use crate::{Error, Operator, Shape, SparseMatrix};
 
@@ -90,8 +90,14 @@ impl Sensing {
         let matrix = match &self.kind {
             Kind::Blocks(blocks) => blocks.matrix.clone(),
             Kind::Dense(matrix) => matrix.clone(),
-            _ => Matrix::new(require_matrix(&*self.operator(), "a block")?.into(), self.shape())?
-                .into(),
+            _ if self.has_matrix() => Matrix::new(self.matrix().to_vec(), self.shape())?.into(),
+            _ => {
+                return Err(Error::Unusable(format!(
+                    "{} readings of a block of {} are too many to make its matrix\n  help: take smaller blocks, or none",
+                    self.measurements(),
+                    self.shape()
+                )));
+            }
         };
         let kind = Kind::Blocks(Blocks::new(matrix, shape)?.into());
         Ok(Self { kind, derived: Arc::default(), ..*self })

@@ -24,17 +24,8 @@ struct BackProjection {
 
 impl Decoder for BackProjection {
     fn recover(&self, measured: &[f32]) -> Result<Recovery, Error> {
-        let (pixels, rows) = (self.sensing.shape().pixels(), self.sensing.measurements());
-        let mut images = vec![0.0; measured.len() / rows * pixels];
-        for (image, readings) in images.chunks_mut(pixels).zip(measured.chunks(rows)) {
-            for (row, reading) in self.sensing.matrix().chunks(pixels).zip(readings) {
-                image
-                    .iter_mut()
-                    .zip(row)
-                    .for_each(|(pixel, entry)| *pixel += self.gain * reading * entry);
-            }
-        }
-        Ok(images.into())
+        let images = self.sensing.operator().adjoint(measured);
+        Ok(Vec::from_iter(images.iter().map(|pixel| self.gain * pixel)).into())
     }
 }
 

@@ -23,7 +23,7 @@ pub(super) struct Rules {
 
 /// It works on levels over `unit`, where the image's contrast is about 1.
 pub(super) struct Iterate {
-    pub(super) unit: f32,
+    unit: f32,
     lambda: f32,
     /// The most that the penalty's step moves a pixel, for each unit of the dual.
     step: f32,

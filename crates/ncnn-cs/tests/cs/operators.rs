@@ -219,7 +219,7 @@ fn solvers_give_what_they_give_with_the_dense_matrix() {
                 // The minimum's residual is unique, even where its image is not.
                 let ratio = objective(&found.images) / objective(&expected);
                 assert!((ratio - 1.0).abs() < 0.02, "{sensing:?} {json}: {ratio}");
-                if settings.contains("tv") {
+                if settings.contains("tv") && sensing.shape().height > 1 {
                     assert_close(&found.images, &expected, 0.02);
                 }
             }

@@ -177,7 +177,7 @@ impl Recovering<'_> {
         let own = model.sensing().shape();
         let shape = request.shape(model.sensing().of_block().is_none().then_some(own))?;
         if shape != own {
-            memory::require(model.method().memory_without_matrix(shape, 0, 0))
+            memory::require(model.method().memory_to_recover(shape))
                 .at(|| format!("images of {shape}"))?;
             model = model.for_shape(shape, device).in_file(path)?;
         }

@@ -79,6 +79,10 @@ impl Recipe for Unrolled {
         )
     }
 
+    fn planes_to_recover(&self) -> usize {
+        12 + 4 * (self.channels + 2)
+    }
+
     fn memory(&self, problem: Problem) -> f64 {
         let pixels = problem.shape.pixels();
         let planes = (self.stages.unwrap_or(16) + 4) * (self.channels + 2);

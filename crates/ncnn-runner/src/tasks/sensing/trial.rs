@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use ncnn_cs::{Fitted, Method, Quality, Sensing, Shape, Window};
-use ncnn_jobs::{Curve, Outcome, TaskError};
+use ncnn_jobs::{Curve, Outcome, TaskError, memory};
 use ncnn_kernels::Kernels;
 use ncnn_workflows::sensing::{Evaluation, Instrument, NOISE_STD, Pool, Scoring};
 use rand::Rng;
@@ -59,7 +59,10 @@ pub(super) fn run<B: Kernels, U: UserMethod>(
     for (shape, images) in &groups {
         let sensing = trial.sensing(*shape)?;
         let resized = match &fitted {
-            Some(Fitted::Learned(trained)) => Some(trained.model.for_shape(*shape, device)?),
+            Some(Fitted::Learned(trained)) => {
+                memory::require(trained.model.method().memory_to_recover(*shape))?;
+                Some(trained.model.for_shape(*shape, device)?)
+            }
             _ => None,
         };
         let decoder = match &resized {
@@ -92,9 +95,7 @@ impl<B: Kernels, U: UserMethod> Trial<'_, B, U> {
     /// For images of this `shape`, with the noise of training. Blocks have the same matrix at every size.
     fn sensing(&self, shape: Shape) -> Result<Sensing, TaskError> {
         let Self { params, context, instrument, .. } = self;
-        instrument
-            .require_memory(shape, params.method.standard(), self.train.len())
-            .map_err(of_workflow)?;
+        instrument.require_memory(shape, None, 0).map_err(of_workflow)?;
         let seed = context.rng("matrix").next_u64();
         let sensing = (*instrument).clone().into_sensing(shape, seed, &mut context.rng("matrix"));
         Ok(sensing
@@ -105,8 +106,12 @@ impl<B: Kernels, U: UserMethod> Trial<'_, B, U> {
     /// Training images of another size than the operator's give random crops.
     fn fit(&mut self, sensing: &Sensing) -> Result<Fitted<B>, TaskError> {
         let Self { params, context, .. } = *self;
+        let method = params.method.standard();
+        self.instrument
+            .require_memory(sensing.shape(), method, self.train.len())
+            .map_err(of_workflow)?;
         let start = Instant::now();
-        let needs_images = params.method.standard().is_none_or(Method::needs_images);
+        let needs_images = method.is_none_or(Method::needs_images);
         let images = if needs_images { self.train } else { &[] };
         let train = self.pool.windows(images, sensing.shape(), context.rng("crops").next_u64());
         let fitted =
