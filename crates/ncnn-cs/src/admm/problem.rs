@@ -14,7 +14,8 @@ use crate::{Basis, Bounds, Error, Shape};
 
 /// The pixels' copy is held less firmly than their gradient's.
 const PIXEL_STIFFNESS: f32 = 0.09;
-/// [`Lambda::Scaled`](crate::Lambda::Scaled), over the product of a typical eigenvalue and a typical coefficient.
+/// [`Lambda::Scaled`](crate::Lambda::Scaled), over the product of a typical eigenvalue and a
+/// typical coefficient.
 const SCALED: f32 = 0.02;
 
 pub(crate) struct Admm<B: Linalg> {

@@ -20,7 +20,8 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    /// For solves of so many `steps` of conjugate gradients, and an operator of this [`reach`](crate::operator::Scale::reach).
+    /// For solves of so many `steps` of conjugate gradients, and an operator of this
+    /// [`reach`](crate::operator::Scale::reach).
     pub(super) fn new(prior: &Prior, steps: usize, reach: f32) -> Self {
         // Over-relaxation amplifies what an inexact solve leaves.
         let relaxation = if steps == 0 { 1.8 } else { 1.6 };

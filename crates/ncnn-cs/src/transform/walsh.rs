@@ -107,7 +107,8 @@ mod tests {
             let mut row = vec![0.0; size];
             row[index] = 1.0;
             transform(&mut row);
-            let entry = |at: usize| if (at & index).count_ones() % 2 == 0 { 1.0 } else { -1.0 };
+            let entry =
+                |at: usize| if (at & index).count_ones().is_multiple_of(2) { 1.0 } else { -1.0 };
             assert!(row.iter().copied().eq((0..size).map(entry)), "{size}");
             assert_eq!(row.windows(2).filter(|pair| pair[0] != pair[1]).count(), sequency);
         }

@@ -156,7 +156,7 @@ fn each_hadamard_order_starts_as_it_is_defined() {
     let changes = |row: &[f32]| row.windows(2).filter(|pair| pair[0] != pair[1]).count();
     assert!(rows(Sequency).chunks(16).map(changes).eq(0..16));
     let sylvester =
-        |at: usize| if ((at / 16) & (at % 16)).count_ones() % 2 == 0 { 1.0 } else { -1.0 };
+        |at: usize| if ((at / 16) & (at % 16)).count_ones().is_multiple_of(2) { 1.0 } else { -1.0 };
     assert!(rows(Natural).into_iter().eq((0..256).map(sylvester)));
 }
 

@@ -18,8 +18,8 @@ use crate::Error;
 use crate::error::{refuse, require, require_going_on};
 
 /// The most values in an array, which are 17 GB, and in a folder of pictures.
-const MOST_IN_ARRAY: f64 = (1_u64 << 32) as f64;
-const MOST_IN_PICTURES: f64 = (1_u64 << 37) as f64;
+const MOST_IN_ARRAY: u64 = 1 << 32;
+const MOST_IN_PICTURES: u64 = 1 << 37;
 /// About how many values are made at a time.
 const BATCH_VALUES: usize = 1 << 22;
 
@@ -67,7 +67,7 @@ impl Patterns {
         let sensing = sensing.of_block().unwrap_or(sensing);
         let (rows, pixels) = (sensing.measurements(), shape.pixels());
         let (values, most) =
-            (rows as f64 * pixels as f64, format.map_or(MOST_IN_PICTURES, |_| MOST_IN_ARRAY));
+            (rows as u64 * pixels as u64, format.map_or(MOST_IN_PICTURES, |_| MOST_IN_ARRAY));
         require!(
             values <= most,
             "cannot write {}: {rows} patterns of {shape} have {values} values, and the limit is {most}",

@@ -82,7 +82,8 @@ impl Pool {
         groups
     }
 
-    /// The size of the crops that a model of this `block` trains on: a few blocks, if all images have that many.
+    /// The size of the crops that a model of this `block` trains on: a few blocks, if all images
+    /// have that many.
     pub fn crop_for(&self, block: Shape) -> Shape {
         let side = |block: usize, of: fn(Size) -> usize| {
             let wanted = block * BLOCK_CROP.div_ceil(block).max(2);

@@ -185,7 +185,9 @@ impl MatrixFile {
 /// Moves each value of each row to its new `place`.
 fn reorder(values: &mut [f32], length: usize, place: impl Fn(usize) -> usize) {
     let places = Vec::from_iter((0..length).map(place));
+    let mut old = vec![0.0; length];
     for row in values.chunks_mut(length) {
-        row.to_vec().into_iter().zip(&places).for_each(|(value, &place)| row[place] = value);
+        old.copy_from_slice(row);
+        old.iter().zip(&places).for_each(|(&value, &place)| row[place] = value);
     }
 }
