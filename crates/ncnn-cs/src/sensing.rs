@@ -13,6 +13,7 @@ use crate::operator::{
     Blocks, Fourier, Hadamard, Kind, Matrix, Measurement, Scrambled, Sparse, Stored, is_derivable,
     matrix_of, rows_at,
 };
+use crate::transform::passes::wide_energy;
 use crate::{Error, Operator, Shape, SparseMatrix};
 
 /// `x = A y + noise`, with independent Gaussian noise. Clones share the operator.
@@ -154,6 +155,11 @@ impl Sensing {
         self.is_complex
     }
 
+    /// The values in one reading: 2 if it is [complex](Self::is_complex), and else 1.
+    pub fn parts(&self) -> usize {
+        1 + usize::from(self.is_complex)
+    }
+
     /// Whether the operator is a dense matrix.
     pub fn is_dense(&self) -> bool {
         matches!(self.kind, Kind::Dense(_))
@@ -255,6 +261,5 @@ impl fmt::Debug for Sensing {
 }
 
 pub(crate) fn root_mean_square(values: &[f32]) -> f64 {
-    let sum: f64 = values.iter().map(|&value| f64::from(value).powi(2)).sum();
-    (sum / values.len() as f64).sqrt()
+    (wide_energy(values) / values.len() as f64).sqrt()
 }

@@ -5,7 +5,7 @@ use rand::{RngExt, SeedableRng};
 use super::conjugate_gradients::{ConjugateGradients, Target};
 use super::interface::{Operator, Structure};
 use crate::Error;
-use crate::transform::passes::{add_multiple, energy};
+use crate::transform::passes::{add_multiple, energy, wide_energy};
 
 /// Readings of random images that estimate the mean eigenvalue.
 const PROBED_READINGS: usize = 2048;
@@ -106,9 +106,4 @@ fn write_signs(image: &mut [f32], words: &[u32]) {
     for (run, word) in image.chunks_mut(32).zip(words) {
         (0..).zip(run).for_each(|(at, sign)| *sign = 2.0 * ((word >> at & 1) as f32 - share));
     }
-}
-
-/// For readings whose squares may be beyond `f32`.
-fn wide_energy(values: &[f32]) -> f64 {
-    values.iter().map(|&value| f64::from(value).powi(2)).sum()
 }

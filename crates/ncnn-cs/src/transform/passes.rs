@@ -29,6 +29,11 @@ pub(crate) fn energy(values: &[f32]) -> f64 {
     total(values.par_chunks(PIECE).map(|piece| [dot(piece, piece)]))[0]
 }
 
+/// As [`energy`], for values whose squares may be beyond `f32`.
+pub(crate) fn wide_energy(values: &[f32]) -> f64 {
+    values.iter().map(|&value| f64::from(value).powi(2)).sum()
+}
+
 /// `sum += factor * values`.
 pub(crate) fn add_multiple(sum: &mut [f32], factor: f32, values: &[f32]) {
     sum.par_chunks_mut(PIECE).zip(values.par_chunks(PIECE)).for_each(|(sum, values)| {

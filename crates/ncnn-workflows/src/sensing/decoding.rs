@@ -98,7 +98,12 @@ impl WithSolver {
 
     /// Says so if the images leave more than this `share` of the readings' energy unexplained.
     fn leaves_more_than(&self, share: f64) -> Option<String> {
-        let phase = if self.sensing.is_complex() { "the image has a phase, or " } else { "" };
+        let phase = match self.sensing.is_complex() {
+            true => {
+                "the image has a phase, the readings are in another order than the patterns, or "
+            }
+            false => "",
+        };
         (self.unexplained > share * self.energy && self.energy > 0.0).then(|| {
             format!(
                 "the recovered images leave {:.0}% of the readings' energy unexplained, as when {phase}`bounds`, `clip` or `lambda` does not suit the readings' gain",

@@ -85,7 +85,7 @@ impl Measure {
         let channels = if self.colour { 3 } else { 1 };
         let rows = images.count() / channels;
         let is_complex = sensing.is_complex();
-        let measurements = sensing.measurements() / if is_complex { 2 } else { 1 };
+        let measurements = sensing.measurements() / sensing.parts();
         let axes = if self.colour { vec![rows, 3, measurements] } else { vec![rows, measurements] };
         let layout = ArrayLayout { name: "readings", shape: axes, is_complex };
         let indices = Vec::from_iter(0..images.count());

@@ -212,7 +212,7 @@ impl Problem {
             images: sources,
             crops: images.sources().map(<[_]>::len),
             size: image_size(sensing),
-            measurements: sensing.measurements() / if sensing.is_complex() { 2 } else { 1 },
+            measurements: sensing.measurements() / sensing.parts(),
             noise_std: sensing.noise_std(),
             signal_to_noise: sensing.signal_to_noise(&images.gather(&some))?,
         })

@@ -42,8 +42,6 @@ pub(super) struct Inputs<B: Linalg> {
     /// `[images, 1]`: what was taken from each image's levels, and what the rest was multiplied by.
     levels: Tensor<B, 2>,
     scales: Tensor<B, 2>,
-    /// Without them, the network treats faint detail as it treats strong detail, and leaves a flat image flat.
-    pub(super) has_biases: bool,
     /// The least and the greatest level of an image.
     pub(super) bounds: [f32; 2],
     readings: Readings<B>,
@@ -101,7 +99,6 @@ impl<B: Linalg> Physics<B> {
                     estimate: upload(stationary.estimate(&readings), pixels, device),
                     levels: upload(levels, 1, device),
                     scales: upload(scales, 1, device),
-                    has_biases: false,
                     bounds: [f32::MIN, f32::MAX],
                     readings: Readings::Normalised(readings, stationary.clone()),
                 }
@@ -120,7 +117,6 @@ impl<B: Linalg> Physics<B> {
         };
         Inputs {
             levels: Tensor::zeros([whitened.dims()[0], 1], &whitened.device()),
-            has_biases: true,
             scales: Tensor::full([whitened.dims()[0], 1], *scale, &whitened.device()),
             estimate: linear.clip(estimate) * *scale,
             bounds: linear.range.map(|level| (level * scale).clamp(f32::MIN, f32::MAX)),
@@ -159,6 +155,11 @@ impl<B: Linalg> Physics<B> {
 }
 
 impl<B: Linalg> Inputs<B> {
+    /// Without them, the network treats faint detail as it treats strong detail, and leaves a flat image flat.
+    pub(super) fn has_biases(&self) -> bool {
+        matches!(self.readings, Readings::Whitened(..))
+    }
+
     /// These `images` as the network has them.
     pub(super) fn normalised(&self, images: Tensor<B, 2>) -> Tensor<B, 2> {
         (images - self.levels.clone()) * self.scales.clone()
@@ -210,7 +211,6 @@ impl<B: Linalg> Inputs<B> {
             estimate: lift(self.estimate),
             levels: lift(self.levels),
             scales: lift(self.scales),
-            has_biases: self.has_biases,
             bounds: self.bounds,
             readings,
         }

@@ -95,7 +95,7 @@ impl<B: ConvOps> Stages<B> {
         let weights = |weights: &Param<Tensor<B, 2>>| {
             let columns = weights.dims()[1];
             let is_tap = || Vec::from_iter((1..=columns).map(|at| f32::from(at < columns)));
-            if inputs.has_biases {
+            if inputs.has_biases() {
                 weights.val()
             } else {
                 weights.val() * upload(is_tap(), columns, &weights.device())
