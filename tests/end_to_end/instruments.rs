@@ -141,33 +141,106 @@ fn matlabs_order_of_pixels_readings_and_indices_is_understood() {
     );
 }
 
+/// `fftshift` of a place in a spectrum of the usual shape, which is its own inverse.
+fn centred(at: u32) -> u32 {
+    (at / 32 + 8) % 16 * 32 + (at + 16) % 32
+}
+
+impl Place {
+    /// Writes a mask of these `indices` and its readings of the scene, as they are and centred.
+    fn write_layouts(&self, indices: &[u32]) {
+        for (name, moved) in [("plain.npy", false), ("centred.csv", true)] {
+            let is_read = |at: u32| indices.contains(&if moved { centred(at) } else { at });
+            let mask = Vec::from_iter((0..512).map(|at| f32::from(is_read(at))));
+            self.write_shaped(name, &mask, &[16, 32]);
+        }
+        let mut in_centred_order = indices.to_vec();
+        in_centred_order.sort_by_key(|&at| centred(at));
+        for (name, order) in [("x.npy", indices.to_vec()), ("shifted.npy", in_centred_order)] {
+            let sensing = Sensing::fourier(order, SHAPE).unwrap();
+            let readings = sensing.noiseless(&scene(SHAPE, 0)).unwrap();
+            self.write_shaped(name, &readings, &[1, indices.len()]);
+        }
+    }
+
+    /// That these readings give what `x.npy` gives with the plain mask.
+    #[track_caller]
+    fn assert_centred_mask_suits(&self, readings: &str) {
+        let plain = self.recovered_psnr("x.npy --matrix fourier --mask plain.npy");
+        let psnr = self.recovered_psnr(&format!("{readings} --matrix fourier --mask centred.csv"));
+        assert!(plain > 25.0 && (psnr - plain).abs() < 0.01, "{psnr} and {plain}");
+    }
+}
+
 #[test]
 fn a_centred_mask_is_noticed_in_either_order_of_its_readings() {
     let place = Place::with_scene();
-    let indices = variable_density(150, SHAPE, 0).unwrap();
-    let centred = |at: u32| (at / 32 + 8) % 16 * 32 + (at + 16) % 32;
-    for (name, moved) in [("plain.npy", false), ("centred.csv", true)] {
-        let is_read = |at: u32| indices.contains(&if moved { centred(at) } else { at });
-        place.write_shaped(
-            name,
-            &Vec::from_iter((0..512).map(|at| f32::from(is_read(at)))),
-            &[16, 32],
+    let is_on_line = |at: &u32| at.is_multiple_of(2) || [1, 3, 5, 27, 29, 31].contains(&(at % 32));
+    for indices in [variable_density(150, SHAPE, 0).unwrap(), (0..512).filter(is_on_line).collect()]
+    {
+        place.write_layouts(&indices);
+        place.assert_centred_mask_suits("x.npy");
+        place.assert_centred_mask_suits("shifted.npy");
+        let text =
+            place.succeeds("cs measure scene.png --matrix fourier --mask centred.csv -o own.npy");
+        assert!(
+            text.contains("at its centre") && place.array("own.npy") == place.array("shifted.npy")
         );
+
+        let twice = place
+            .array("x.npy")
+            .as_chunks::<2>()
+            .0
+            .iter()
+            .flat_map(|it| [*it; 2])
+            .collect::<Vec<_>>();
+        place.write_shaped("columns.mat", twice.as_flattened(), &[indices.len(), 2]);
+        let text =
+            place.succeeds("cs recover columns.mat --matrix fourier --mask centred.csv -o y.npy");
+        assert!(text.contains("ifftshift(mask)") && place.shape("y.npy") == [2, 16, 32], "{text}");
     }
-    let mut in_centred_order = indices.clone();
-    in_centred_order.sort_by_key(|&at| centred(at));
-    for (name, order) in [("x.npy", indices), ("shifted.npy", in_centred_order)] {
-        let readings = Sensing::fourier(order, SHAPE).unwrap().noiseless(&scene(SHAPE, 0)).unwrap();
-        place.write_shaped(name, &readings, &[1, 150]);
+}
+
+#[test]
+fn readings_show_that_an_even_mask_is_centred() {
+    let place = Place::with_scene();
+    let mut scattered = HadamardOrder::Random.indices(400, SHAPE, 0).unwrap();
+    scattered.sort_unstable();
+    for indices in [(0..512).collect(), scattered] {
+        place.write_layouts(&indices);
+        place.assert_centred_mask_suits("shifted.npy");
     }
-    let plain = place.recovered_psnr("x.npy --matrix fourier --mask plain.npy");
-    for name in ["x.npy", "shifted.npy"] {
-        let psnr = place.recovered_psnr(&format!("{name} --matrix fourier --mask centred.csv"));
-        assert!(plain > 28.0 && (psnr - plain).abs() < 0.01, "{psnr} and {plain}");
+}
+
+#[test]
+fn a_few_lines_for_calibration_show_that_a_mask_is_centred() {
+    let place = Place::with(&[]);
+    let is_read = |at: usize| at.is_multiple_of(2) || (122..134).contains(&(at % 256));
+    let mask = Vec::from_iter((0..256 * 256).map(|at| f32::from(is_read(at))));
+    place.write_shaped("mask.npy", &mask, &[256, 256, 1]);
+    place.write_scene("scene.png", Shape::new(256, 256), 0);
+    let text = place.succeeds("cs measure scene.png --matrix fourier --mask mask.npy -o x.npy");
+    assert!(text.contains("at its centre"), "{text}");
+}
+
+#[test]
+fn readings_of_a_flat_spectrum_keep_the_layout_that_measured_them() {
+    let place = Place::with_scene();
+    place.write_layouts(&variable_density(150, SHAPE, 0).unwrap());
+    for star in (0..512).step_by(61) {
+        let sky =
+            (0..512).map(|at| f32::from(at == star) - f32::from(at == (7 * star + 100) % 512));
+        place.write_shaped("sky.npy", &Vec::from_iter(sky), &[1, 16, 32]);
+        for (mask, is_centred) in [("plain.npy", false), ("centred.csv", true)] {
+            let patterns = format!("--matrix fourier --mask {mask}");
+            place.succeeds(&format!("cs measure sky.npy {patterns} -o x.npy"));
+            let text = place.succeeds(&format!("cs recover x.npy {patterns} -o y.npy"));
+            assert!(
+                text.contains("at its centre") == is_centred && !text.contains("ifftshift"),
+                "{text}"
+            );
+        }
     }
-    let text =
-        place.succeeds("cs measure scene.png --matrix fourier --mask centred.csv -o own.npy");
-    assert!(text.contains("at its centre") && place.array("own.npy") == place.array("shifted.npy"));
 }
 
 #[test]
@@ -288,6 +361,7 @@ fn what_does_not_fit_together_is_refused_with_its_cause() {
     place.succeeds("cs measure scene.png --matrix hadamard --ratio 0.2 -o x.npy");
     place.write_shaped("weights.npy", &[0.0, 1.0, 0.5, 1.0], &[2, 2]);
     place.write_shaped("columns.npy", &[1.0; 200], &[100, 2]);
+    place.write_shaped("masks.npy", &[1.0; 512], &[2, 8, 32]);
     place.write("huge.npy", npy_header("<f4", "(1, 20000, 20000)"));
     std::fs::File::options()
         .append(true)
@@ -308,6 +382,8 @@ fn what_does_not_fit_together_is_refused_with_its_cause() {
         (format!("{measure} hadamard --ratio 0.1 --order zigzig"), &["zigzig", "zigzag"]),
         (format!("{measure} scrambled --mask x.npy"), &["--mask", "hadamard"]),
         (format!("{measure} fourier --mask weights.npy"), &["weights.npy", "row 2, column 1"]),
+        (format!("{measure} fourier --mask masks.npy"), &["masks.npy", "one image", "[2, 8, 32]"]),
+        (format!("{recover} columns.npy --matrix hadamard --measurements 200"), &["as one row"]),
         (format!("{measure} hadamrd --ratio 0.1"), &["hadamrd", "hadamard"]),
         (format!("{measure} hadamard --ratio 0.1 --block 256"), &["256x256", "smaller blocks"]),
         (format!("{recover} columns.npy --matrix hadamard"), &["--measurements"]),

@@ -30,8 +30,16 @@ pub(super) struct FirstReadings {
 }
 
 impl FirstReadings {
-    pub(super) fn of(path: &Path, colour: bool) -> Result<Self, Error> {
+    /// A `count` of readings that is known tells whether MATLAB's columns are the images.
+    pub(super) fn of(path: &Path, colour: bool, count: Option<usize>) -> Result<Self, Error> {
         let mut reader = open(path)?;
+        if let [rows, columns] = reader.shape()[..]
+            && reader.is_matlab()
+            && count == Some(rows)
+            && columns != rows
+        {
+            reader = reader.transposed()?;
+        }
         let (shape, parts) = (reader.shape(), 1 + usize::from(reader.is_complex()));
         if reader.columns() == parts {
             let values = reader.read_all()?;
@@ -91,7 +99,7 @@ impl<'a> Readings<'a> {
         let (shown, columns) = (self.path.display(), reader.columns());
         let (length, plane) = (self.length(), self.sensing.measurements());
         let block = self.sensing.of_block().map_or(plane, |block| block.measurements());
-        let parts = 1 + usize::from(self.sensing.is_complex());
+        let parts = self.sensing.parts();
         if [length, plane, block, parts].contains(&columns) {
             return Ok(reader);
         }
@@ -108,6 +116,9 @@ impl<'a> Readings<'a> {
             }
             () if parts == 2 && reader.shape().last() == Some(&self.sensing.shape().width) => {
                 "\n  help: of a whole spectrum, save what the mask marks: `spectrum[..., mask != 0]`".to_owned()
+            }
+            () if reader.shape().iter().product::<usize>() * parts == plane => {
+                "\n  help: if it is all of one image, as a sinogram is, save it as one row, in the order of the measurements".to_owned()
             }
             () if block < plane && columns.is_multiple_of(block) => {
                 format!(
@@ -133,7 +144,7 @@ impl<'a> Readings<'a> {
     ) -> Result<usize, Error> {
         let (shown, length) = (self.path.display(), self.length());
         let mut reader = self.open()?;
-        let parts = 1 + usize::from(self.sensing.is_complex());
+        let parts = self.sensing.parts();
         if reader.columns() == parts && length > parts {
             let column = reader.next_rows(length / parts + 2)?;
             return match &column[..] {

@@ -220,7 +220,7 @@ impl Recovering<'_> {
     ) -> Result<RecoverReport, Error> {
         let request = self.request;
         let mut instrument = Instrument::open(matrix)?;
-        let first = FirstReadings::of(&request.readings, request.colour)?;
+        let first = FirstReadings::of(&request.readings, request.colour, instrument.marked())?;
         instrument.follow(&first.values, first.is_whole);
         self.warnings.extend(instrument.note());
         let shape = request.shape(instrument.shape())?;

@@ -4,9 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ncnn_columns::setting;
 use ncnn_cs::{ImageSet, Sensing, Shape, SparseMatrix};
-use ncnn_datasets::{
-    DataFolder, ImageOptions, ImageSource, MatrixReader, SparseRows, file_checksum,
-};
+use ncnn_datasets::{DataFolder, ImageOptions, ImageSource, MatrixReader, SparseRows};
 use ncnn_jobs::memory;
 
 use super::options::PixelOrder;
@@ -53,10 +51,7 @@ pub(super) fn read_pictures(path: &Path) -> Result<(Vec<f32>, Shape), Error> {
 }
 
 pub(super) fn checksum(path: &Path) -> Result<String, Error> {
-    Ok(match path.is_dir() {
-        true => ImageSource::Path(path.to_owned()).checksum(&local_data())?,
-        false => file_checksum(path)?,
-    })
+    Ok(ImageSource::Path(path.to_owned()).checksum(&local_data())?)
 }
 
 impl MatrixFile {

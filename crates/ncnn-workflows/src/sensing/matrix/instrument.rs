@@ -4,8 +4,9 @@ use ncnn_columns::setting;
 use ncnn_cs::{HadamardOrder, Method, Sensing, Shape, variable_density};
 use rand::Rng;
 
-use super::coefficients::{List, Mask};
 use super::file::{MatrixFile, checksum};
+use super::list::List;
+use super::mask::Mask;
 use super::options::{BuiltIn, MatrixOptions};
 use crate::Error;
 use crate::error::{At, refuse, require};
@@ -16,8 +17,6 @@ use crate::sensing::images::shape_of;
 pub struct Instrument {
     options: MatrixOptions,
     source: Source,
-    is_centred: bool,
-    follows_centred_mask: bool,
 }
 
 #[derive(Clone)]
@@ -44,11 +43,10 @@ impl Instrument {
             (.., Some(list)) => Source::List(List::read(list)?),
             (Some(kind), None, None) => Source::Named(kind),
         };
-        let is_centred = match &mut source {
-            Source::Mask(mask) => options.built_in() == Some(BuiltIn::Fourier) && mask.uncentre(),
-            _ => false,
-        };
-        Ok(Self { options: options.clone(), source, is_centred, follows_centred_mask: is_centred })
+        if let (Source::Mask(mask), Some(BuiltIn::Fourier)) = (&mut source, options.built_in()) {
+            mask.notice_centre();
+        }
+        Ok(Self { options: options.clone(), source })
     }
 
     /// The name and the checksum of each file.
@@ -83,29 +81,26 @@ impl Instrument {
     }
 
     /// Takes what the options leave open from the first image's `readings`: their number, if they
-    /// are surely all of that image's, and their order under a centred mask.
+    /// are surely all of that image's, and where a Fourier mask has zero frequency.
     pub(crate) fn follow(&mut self, readings: &[f32], is_whole: bool) {
         if is_whole && self.options.lacks_count() && self.block().is_none() {
             self.options.measurements = Some(readings.len() / self.parts());
         }
-        if let Source::Mask(mask) = &mut self.source
-            && self.is_centred
+        if let (Source::Mask(mask), Some(BuiltIn::Fourier)) =
+            (&mut self.source, self.options.built_in())
         {
-            self.follows_centred_mask = !mask.follow(readings);
+            mask.follow(readings);
         }
+    }
+
+    /// The coefficients that a mask marks.
+    pub(crate) fn marked(&self) -> Option<usize> {
+        if let Source::Mask(mask) = &self.source { Some(mask.indices.len()) } else { None }
     }
 
     /// How a mask was taken, if that was not as it stands.
     pub fn note(&self) -> Option<String> {
-        let readings = match self.follows_centred_mask {
-            true => "fftshift(fft2(image))[mask]",
-            false => "fft2(image)[ifftshift(mask)]",
-        };
-        let mask = self.options.mask.as_ref().filter(|_| self.is_centred)?;
-        Some(format!(
-            "{} has zero frequency at its centre, and the readings are {readings}",
-            mask.display()
-        ))
+        if let Source::Mask(mask) = &self.source { mask.note() } else { None }
     }
 
     /// The values in one reading.
@@ -221,7 +216,7 @@ impl Instrument {
     ) -> Result<Sensing, Error> {
         let own = self.block().unwrap_or(shape);
         let count = self.count(own)?;
-        let Self { options, source, .. } = self;
+        let Self { options, source } = self;
         let order = options.pixel_order.unwrap_or_default();
         let picked = |indices| match options.built_in() {
             Some(BuiltIn::Fourier) => Sensing::fourier(indices, own),

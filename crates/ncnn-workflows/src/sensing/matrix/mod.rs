@@ -1,8 +1,9 @@
 //! The patterns that a request names: built in, or in files.
 
-mod coefficients;
 mod file;
 mod instrument;
+mod list;
+mod mask;
 mod options;
 
 pub use instrument::Instrument;
