@@ -108,6 +108,34 @@ fn a_folder_of_patterns_is_a_matrix_of_zeros_and_ones() {
     let (lit, signed) = (place.array("lit.npy"), place.array("signed.npy"));
     assert!(lit.iter().zip(signed).all(|(own, signed)| (2.0 * own - lit[0] - signed).abs() < 1e-3));
     assert!(place.recovered_psnr("lit.npy --matrix shown") > 27.0);
+    place.fails("cs recover lit.npy --matrix hadamard --shape 16x32 -o y.npy", &["0 and 1"]);
+}
+
+#[test]
+fn an_offset_of_all_the_readings_is_noticed() {
+    let place = Place::with_scene();
+    for patterns in ["hadamard", "hadamard --block 16", "scrambled", "gaussian"] {
+        let patterns = format!("--matrix {patterns} --ratio 0.5");
+        let recover = format!("cs recover x.npy {patterns} --shape 16x32 -o y.npy");
+        place.succeeds(&format!("cs measure scene.png {patterns} -o x.npy"));
+        assert!(!place.succeeds(&recover).contains("offset"), "{patterns}");
+
+        let clean = place.array("x.npy");
+        let level = (clean.iter().map(|it| it * it).sum::<f32>() / clean.len() as f32).sqrt();
+        let shift = |by: f32| {
+            let shifted = Vec::from_iter(clean.iter().map(|reading| reading + by * level));
+            place.write_shaped("x.npy", &shifted, &[1, clean.len()]);
+        };
+        shift(1.0);
+        place.fails(&recover, &["x.npy", "dark level", "--force"]);
+        place.succeeds(&format!("{recover} --force"));
+        shift(-0.3);
+        assert!(place.succeeds(&recover).contains("offset"), "{patterns}");
+    }
+    place.write_shaped("flat.npy", &[0.7; 512], &[1, 16, 32]);
+    place.succeeds("cs measure flat.npy --matrix gaussian --ratio 0.5 -o x.npy");
+    let text = place.succeeds("cs recover x.npy --matrix gaussian --shape 16x32 -o y.npy");
+    assert!(!text.contains("offset"), "{text}");
 }
 
 #[test]

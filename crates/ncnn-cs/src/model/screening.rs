@@ -97,6 +97,12 @@ impl Screening {
 }
 
 impl<B: Kernels> Model<B> {
+    /// Whether [`screen`](Self::screen) knows what the training readings were like. A model that
+    /// was learned without a matrix does not, and objects to nothing.
+    pub fn judges_readings(&self) -> bool {
+        self.guard.is_some()
+    }
+
     /// Recovers more rows of readings at the screening's gain, and judges them.
     /// [`Decoder::recover`] does neither.
     pub fn screen(&self, measured: &[f32], screening: &mut Screening) -> Result<Recovery, Error> {

@@ -9,6 +9,7 @@ mod images;
 mod matrix;
 mod measure;
 mod model_file;
+mod offset;
 mod pattern_source;
 mod patterns;
 mod picture_files;

@@ -16,6 +16,7 @@ use super::destination::{Destination, Expected};
 use super::images::{ImageInput, Loaded, Reading, image_size, shape_of};
 use super::matrix::{Instrument, MatrixOptions};
 use super::model_file::read_model;
+use super::offset::Offset;
 use super::readings::{FirstReadings, Readings};
 use super::truth::{Comparison, Truth};
 use crate::Error;
@@ -185,7 +186,8 @@ impl Recovering<'_> {
         let survey = readings.survey()?;
         let truth = request.truth(readings, survey.rows, |images| images.on_scale(origin))?;
         let decoder = WithModel::new(&model, readings.channels > 1, &survey.sample);
-        self.write(readings, survey.rows, truth, &mut decoder.in_file(readings.path)?)
+        let offset = if model.judges_readings() { None } else { Offset::new(model.sensing())? };
+        self.write(readings, survey.rows, truth, offset, &mut decoder.in_file(readings.path)?)
     }
 
     fn check_solver(&mut self, method: &Method, noise_std: Option<f32>) -> Result<(), Error> {
@@ -232,7 +234,7 @@ impl Recovering<'_> {
         let count = readings.each_batch(|_| Ok(()))?;
         let truth = request.truth(readings, count, |images| images)?;
         let mut decoder = WithSolver::new::<B>(method, &sensing, readings.channels > 1, device)?;
-        self.write(readings, count, truth, &mut decoder)
+        self.write(readings, count, truth, Offset::new(&sensing)?, &mut decoder)
     }
 
     /// Drafts what the `decoder` makes of the readings of `count` images.
@@ -241,6 +243,7 @@ impl Recovering<'_> {
         readings: Readings,
         count: usize,
         mut truth: Option<Truth>,
+        mut offset: Option<Offset>,
         decoder: &mut dyn Judged,
     ) -> Result<RecoverReport, Error> {
         let (size, channels) = (image_size(readings.sensing), readings.channels);
@@ -254,6 +257,7 @@ impl Recovering<'_> {
                 || Error::Refused(format!("{} changed while it was read", readings.path.display()));
             readings.each_batch(|batch| {
                 require_going_on(self.control)?;
+                offset.iter_mut().for_each(|offset| offset.add(batch));
                 let recovery = decoder.recover(batch).in_file(readings.path)?;
                 unconverged +=
                     recovery.stops.iter().filter(|&&stop| stop == Stop::NotConverged).count();
@@ -272,8 +276,9 @@ impl Recovering<'_> {
         warnings.extend((unconverged > 0).then(|| {
             format!("{unconverged} of {count} images have not converged; raise the method's `max_iterations` or `sweeps`")
         }));
-        let objection = decoder.objection();
+        let objection = offset.as_ref().and_then(Offset::objection).or_else(|| decoder.objection());
         if objection.is_none() {
+            warnings.extend(offset.as_ref().and_then(Offset::warning));
             warnings.extend(decoder.warnings());
         }
         let comparison =
