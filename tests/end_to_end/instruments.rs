@@ -191,12 +191,12 @@ impl Place {
         }
     }
 
-    /// That these readings give what `x.npy` gives with the plain mask.
+    /// That these readings give what `x.npy` gives with the plain mask, which is above `least` dB.
     #[track_caller]
-    fn assert_centred_mask_suits(&self, readings: &str) {
+    fn assert_centred_mask_suits(&self, readings: &str, least: f64) {
         let plain = self.recovered_psnr("x.npy --matrix fourier --mask plain.npy");
         let psnr = self.recovered_psnr(&format!("{readings} --matrix fourier --mask centred.csv"));
-        assert!(plain > 25.0 && (psnr - plain).abs() < 0.01, "{psnr} and {plain}");
+        assert!(plain > least && (psnr - plain).abs() < 0.01, "{psnr} and {plain}");
     }
 }
 
@@ -204,11 +204,11 @@ impl Place {
 fn a_centred_mask_is_noticed_in_either_order_of_its_readings() {
     let place = Place::with_scene();
     let is_on_line = |at: &u32| at.is_multiple_of(2) || [1, 3, 5, 27, 29, 31].contains(&(at % 32));
-    for indices in [variable_density(150, SHAPE, 0).unwrap(), (0..512).filter(is_on_line).collect()]
-    {
+    let lines = (0..512).filter(is_on_line).collect();
+    for (indices, least) in [(variable_density(150, SHAPE, 0).unwrap(), 28.0), (lines, 25.0)] {
         place.write_layouts(&indices);
-        place.assert_centred_mask_suits("x.npy");
-        place.assert_centred_mask_suits("shifted.npy");
+        place.assert_centred_mask_suits("x.npy", least);
+        place.assert_centred_mask_suits("shifted.npy", least);
         let text =
             place.succeeds("cs measure scene.png --matrix fourier --mask centred.csv -o own.npy");
         assert!(
@@ -236,7 +236,7 @@ fn readings_show_that_an_even_mask_is_centred() {
     scattered.sort_unstable();
     for indices in [(0..512).collect(), scattered] {
         place.write_layouts(&indices);
-        place.assert_centred_mask_suits("shifted.npy");
+        place.assert_centred_mask_suits("shifted.npy", 25.0);
     }
 }
 

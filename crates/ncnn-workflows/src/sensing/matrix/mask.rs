@@ -21,7 +21,7 @@ const CHANCE: f64 = 1e-3;
 const CLEARLY_LOWER: f64 = 0.25;
 
 /// Where a Fourier mask and its readings have zero frequency.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Layout {
     AtCorner,
     Centred,
